@@ -1,0 +1,1 @@
+"""A commented `station.yaml` for each kind of rig."""

@@ -1,0 +1,1 @@
+"""Device protocols, and a driver for each controller and camera."""

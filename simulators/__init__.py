@@ -1,0 +1,1 @@
+"""A seeded world that stands in for the devices, below the drivers."""

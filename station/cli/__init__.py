@@ -1,0 +1,1 @@
+"""The `station` command. It parses, calls and prints; heavy libraries load inside each command."""

@@ -1,0 +1,73 @@
+"""What all commands share: the workspace in use, messages and progress on standard error."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import typer
+
+from station.progress import Progress
+
+if TYPE_CHECKING:
+    from station.workspace.store import Workspace
+
+LOG_EVERY_S = 10.0
+
+
+def workspace_of(context: typer.Context) -> "Workspace":
+    from station.workspace.store import Workspace
+
+    return Workspace(context.obj)
+
+
+def say(message: str) -> None:
+    """A message for the person, kept apart from the results."""
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    """A bar with the time left on a terminal; a plain line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _LoggedProgress()
+        return
+
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        "left",
+    )
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bars:
+        shown: dict[str, progress.TaskID] = {}
+
+        def show(task: str, done: int, total: int, /) -> None:
+            if task not in shown:
+                if shown:
+                    bars.remove_task(shown.popitem()[1])
+                shown[task] = bars.add_task(task, total=total, completed=done)
+            bars.update(shown[task], completed=done, total=total)
+
+        yield show
+
+
+class _LoggedProgress:
+    def __init__(self) -> None:
+        self._starts: dict[str, tuple[float, int]] = {}
+        self._logged = time.monotonic()
+
+    def __call__(self, task: str, done: int, total: int, /) -> None:
+        now = time.monotonic()
+        start, first = self._starts.setdefault(task, (now, done))
+        if now - self._logged >= LOG_EVERY_S and done > first:
+            self._logged = now
+            left = timedelta(seconds=round((now - start) / (done - first) * (total - done)))
+            say(f"{task}: {done}/{total}, {left} left")

@@ -1,0 +1,5 @@
+"""Commands that bring frames in, list them and take them out."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that train models and use them."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that set up and drive a rig."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Finding trained objects in photos."""

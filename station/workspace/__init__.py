@@ -1,0 +1,1 @@
+"""Objects, their passes and their frames on disk."""

@@ -1,0 +1,95 @@
+"""The workspace: a folder of objects, each with numbered passes. It holds no absolute path, so it can be moved."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from station.errors import StationError
+from station.workspace.files import PARTIAL, make_folder, sync_folder
+from station.workspace.names import clean_name, folder_of, name_of
+from station.workspace.passes import Pass
+from station.workspace.records import PassInfo, Source
+
+
+class Workspace:
+    """Nothing is created until something is stored."""
+
+    def __init__(self, root: str | os.PathLike[str] = ".") -> None:
+        self.root = Path(root)
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.root)!r})"
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / "station.yaml"
+
+    def objects(self) -> list[str]:
+        return sorted({name_of(folder.parent.name) for folder in self.root.glob("objects/*/pass-*")})
+
+    def passes(self, name: str) -> list[Pass]:
+        """An object's passes, oldest first. The first fixes the object's axes and scale."""
+        name = clean_name(name)
+        return [Pass.open(name, folder) for _, folder in self._numbered(name)]
+
+    @contextmanager
+    def writing(self, name: str, source: Source) -> Iterator[None]:
+        """Be the only writer of an object's passes, and refuse frames that may not join them."""
+        name = clean_name(name)
+        self.check_addition(name, source)
+        make_folder(self._folder(name))
+        lock = FileLock(self._folder(name) / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StationError(f"{name}: another capture or import is writing it; wait for that to end") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def check_addition(self, name: str, source: Source) -> None:
+        """Raise unless frames of this source may be stored under this name."""
+        name = clean_name(name)
+        for other in self.objects():
+            if other != name and other.casefold() == name.casefold():
+                raise StationError(f"{name}: differs from the stored {other} only in case; use that or another name")
+        if any((held.info.source == "simulated") != (source == "simulated") for held in self.passes(name)):
+            raise StationError(f"{name}: simulated and real frames cannot share an object; use another name")
+        if opposite := {"real": "simulated", "simulated": "real"}.get(source):
+            for other in self.objects():
+                if any(held.info.source == opposite for held in self.passes(other)):
+                    raise StationError(
+                        f"{self.root}: holds {opposite} frames of {other}, and {source} ones cannot join them; "
+                        "use a new workspace"
+                    )
+
+    def start_pass(self, name: str, info: PassInfo) -> Pass:
+        """Add an empty pass, inside `writing`."""
+        return self.publish(self.draft_pass(name, info))
+
+    def draft_pass(self, name: str, info: PassInfo) -> Pass:
+        """Begin a pass, inside `writing`, that no reader sees before `publish`."""
+        name = clean_name(name)
+        draft = self._folder(name) / PARTIAL
+        if draft.exists():
+            shutil.rmtree(draft)
+        return Pass.create(name, draft, info)
+
+    def publish(self, draft: Pass) -> Pass:
+        number = 1 + max((number for number, _ in self._numbered(draft.object)), default=0)
+        folder = draft.folder.rename(draft.folder.with_name(f"pass-{number}"))
+        sync_folder(folder.parent)
+        return replace(draft, folder=folder)
+
+    def _folder(self, name: str) -> Path:
+        return self.root / "objects" / folder_of(name)
+
+    def _numbered(self, name: str) -> list[tuple[int, Path]]:
+        found = ((folder.name.removeprefix("pass-"), folder) for folder in self._folder(name).glob("pass-*"))
+        return sorted((int(number), folder) for number, folder in found if number.isdecimal())
