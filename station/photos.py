@@ -1,0 +1,207 @@
+"""The one reader of photos. Whatever the file, it gives 8-bit sRGB pixels as a viewer displays them."""
+
+import io
+import os
+import re
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from station.errors import StationError
+
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
+Pixels = NDArray[np.uint8]
+
+MAX_PIXELS = 250_000_000
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp", ".tif", ".tiff", ".bmp"}
+    | {".ppm", ".pgm", ".pbm", ".pnm"}
+)
+
+# Pillow tries these in order, and loads its rarer plugins only on reaching them.
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
+_KINDS = "JPEG, PNG, HEIC, WebP, TIFF, BMP or PPM"
+_MARK_KEY, _MARK_TEXT = "Source", "turntable-station simulator"
+_PNG_HEADER_BYTES = 33
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+# Pillow's own limit is below what medium-format cameras and phones deliver.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    pixels: Pixels
+    """(H, W, 3), RGB; copy it to change it. Black where the photo is wholly transparent."""
+    alpha: Pixels | None = None
+    """(H, W), or None if the photo is wholly opaque."""
+    simulated: bool = False
+    """Whether the file carries the simulator's mark."""
+
+
+def read_photo(path: str | os.PathLike[str]) -> Photo:
+    return decode_photo(read_photo_bytes(path), os.fspath(path))
+
+
+def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
+    """A photo's file as it is, for callers that keep it as well as decode it."""
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise StationError(f"{os.fspath(path)}: {error.strerror}; check the path and its permissions") from error
+
+
+def decode_photo(data: bytes, name: str) -> Photo:
+    """The content decides the format. `name` only appears in errors."""
+    too_large = f"{name}: has over {MAX_PIXELS // 10**6} million pixels; save a smaller copy"
+    try:
+        with Image.open(io.BytesIO(data), formats=_heif() if data[4:8] == b"ftyp" else _FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise StationError(too_large)
+            image.load()
+            return _displayed(image, name)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise StationError(too_large) from error
+    except UnidentifiedImageError as error:
+        cause = f"not a readable {_KINDS} photo" if data else "the file is empty"
+        raise StationError(f"{name}: {cause}; copy it again, or convert it to JPEG or PNG") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+        raise StationError(f"{name}: the photo is cut short or damaged ({len(data):,} bytes); copy it again") from error
+
+
+def as_pixels(array: NDArray[Any]) -> Pixels:
+    """(H, W, 3) RGB from a grey, RGB or RGBA array of uint8, uint16, or floats from 0 to 1."""
+    return _from_array(np.asarray(array), "the array").pixels
+
+
+def encode_png(pixels: Pixels, *, simulated: bool) -> bytes:
+    """A lossless file of RGB or grey pixels. The mark is in the file, so it survives export and import."""
+    import cv2
+
+    # With no options OpenCV takes its fastest filter and compression.
+    data = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels)[1].tobytes()
+    if not simulated:
+        return data
+    text = f"tEXt{_MARK_KEY}\0{_MARK_TEXT}".encode()
+    chunk = struct.pack(">I", len(text) - 4) + text + struct.pack(">I", zlib.crc32(text))
+    return data[:_PNG_HEADER_BYTES] + chunk + data[_PNG_HEADER_BYTES:]
+
+
+def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """Files exactly as given, and the photos at any depth of each folder, with 2.jpg before 10.jpg."""
+    found: list[str] = []
+    for path in map(os.fspath, paths):
+        found += _photos_under(path, frozenset()) if Path(path).is_dir() else [path]
+    return found
+
+
+def _photos_under(folder: str, above: frozenset[Path]) -> Iterator[str]:
+    # Links to folders are followed, so one could lead back up.
+    if (real := Path(folder).resolve()) in above:
+        return
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: _natural(entry.name))
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+            continue
+        if entry.is_dir():
+            yield from _photos_under(entry.path, above | {real})
+        elif Path(entry.name).suffix.lower() in SUFFIXES:
+            yield entry.path
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())], name
+
+
+@cache
+def _heif() -> tuple[str]:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return ("HEIF",)
+
+
+def _displayed(image: Image.Image, name: str) -> Photo:
+    simulated = image.info.get(_MARK_KEY) == _MARK_TEXT
+    profile = image.info.get("icc_profile")
+    if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion would clip deep grey to white.
+        deep = np.asarray(image)
+        if deep.dtype.kind == "i" and deep.min() >= 0 and deep.max() <= 0xFFFF:
+            deep = deep.astype(np.uint16)
+        image = Image.fromarray(_eight_bits(deep, name))
+    alpha = None
+    if image.has_transparency_data:
+        image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
+        alpha = np.asarray(image.getchannel("A"))
+    if image.mode not in ("RGB", "L", "CMYK"):
+        image = image.convert("L" if image.mode == "LA" else "RGB")
+    if profile and (to_srgb := _to_srgb(profile, image.mode)):
+        image = to_srgb.apply(image)
+    return _photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), alpha, simulated)
+
+
+@lru_cache(maxsize=8)
+def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+    """None for sRGB itself, and for a profile that is broken or not for this mode, which viewers ignore too."""
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if mode == "RGB" and (source.profile.profile_description or "").startswith("sRGB IEC61966"):
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ImageCms.PyCMSError):
+        return None
+
+
+def _from_array(array: NDArray[Any], name: str) -> Photo:
+    layers = array[..., None] if array.ndim == 2 else array
+    if layers.ndim != 3 or layers.shape[2] not in (1, 3, 4) or not layers.size:
+        raise StationError(f"{name}: has shape {array.shape}; pass (H, W) grey, (H, W, 3) RGB or (H, W, 4) RGBA")
+    if layers.shape[0] * layers.shape[1] > MAX_PIXELS:
+        raise StationError(f"{name}: has over {MAX_PIXELS // 10**6} million pixels; scale it down")
+    layers = _eight_bits(layers, name)
+    colour = layers.repeat(3, axis=2) if layers.shape[2] == 1 else np.ascontiguousarray(layers[..., :3])
+    return _photo(colour, layers[..., 3] if layers.shape[2] == 4 else None, simulated=False)
+
+
+def _eight_bits(array: NDArray[Any], name: str) -> Pixels:
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype.kind == "u" and array.itemsize == 2:
+        return (array >> 8).astype(np.uint8)
+    if array.dtype.kind != "f":
+        raise StationError(f"{name}: holds {array.dtype} values; convert them to uint8, uint16, or floats from 0 to 1")
+    # Resampling leaves values a rounding error outside the range.
+    if not (array.min() >= -1e-3 and array.max() <= 1 + 1e-3):
+        raise StationError(f"{name}: holds floats from {array.min():g} to {array.max():g}; scale them to lie in 0 to 1")
+    return np.asarray(np.rint(array * 255), np.uint8)
+
+
+def _photo(pixels: Pixels, alpha: Pixels | None, simulated: bool) -> Photo:
+    if alpha is None or alpha.min() == 255:
+        return Photo(pixels, None, simulated)
+    return Photo(pixels * (alpha > 0)[..., None], alpha, simulated)
