@@ -6,6 +6,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -72,20 +73,15 @@ def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
 
 def decode_photo(data: bytes, name: str) -> Photo:
     """The content decides the format. `name` only appears in errors."""
-    too_large = f"{name}: has over {MAX_PIXELS // 10**6} million pixels; save a smaller copy"
-    try:
-        with Image.open(io.BytesIO(data), formats=_heif() if data[4:8] == b"ftyp" else _FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise StationError(too_large)
-            image.load()
-            return _displayed(image, name)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise StationError(too_large) from error
-    except UnidentifiedImageError as error:
-        cause = f"not a readable {_KINDS} photo" if data else "the file is empty"
-        raise StationError(f"{name}: {cause}; copy it again, or convert it to JPEG or PNG") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
-        raise StationError(f"{name}: the photo is cut short or damaged ({len(data):,} bytes); copy it again") from error
+    with _opened(data, name) as image:
+        image.load()
+        return _displayed(image, name)
+
+
+def longer_side(path: str | os.PathLike[str]) -> int:
+    """In pixels, without decoding the photo."""
+    with _opened(read_photo_bytes(path), os.fspath(path)) as image:
+        return max(image.size)
 
 
 def as_pixels(array: NDArray[Any]) -> Pixels:
@@ -139,6 +135,23 @@ def _heif() -> tuple[str]:
 
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     return ("HEIF",)
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+    too_large = f"{name}: has over {MAX_PIXELS // 10**6} million pixels; save a smaller copy"
+    try:
+        with Image.open(io.BytesIO(data), formats=_heif() if data[4:8] == b"ftyp" else _FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise StationError(too_large)
+            yield image
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise StationError(too_large) from error
+    except UnidentifiedImageError as error:
+        cause = f"not a readable {_KINDS} photo" if data else "the file is empty"
+        raise StationError(f"{name}: {cause}; copy it again, or convert it to JPEG or PNG") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+        raise StationError(f"{name}: the photo is cut short or damaged ({len(data):,} bytes); copy it again") from error
 
 
 def _displayed(image: Image.Image, name: str) -> Photo:

@@ -1,5 +1,167 @@
 """Commands that bring frames in, list them and take them out."""
 
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from station.cli.console import say, shown_progress, workspace_of
+from station.errors import StationError
+
+if TYPE_CHECKING:
+    from station.workspace.inventory import ObjectSummary, PassSummary
+
 commands = typer.Typer()
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+class ExportFormat(StrEnum):
+    folder = "folder"
+
+
+@commands.command("import")
+def import_frames(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="Photos, with a poses.csv unless --pattern is given.")],
+    pattern: Annotated[
+        str | None,
+        typer.Option(help="The photos' names, with {object}, {phi_y} or {index}, and perhaps {phi_x}, {light} and *."),
+    ] = None,
+    step: Annotated[
+        float | None, typer.Option(help="Degrees for each {index}; negative if the table turned clockwise.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--object", help="The object's name, if the pattern or poses.csv has none.")
+    ] = None,
+) -> None:
+    """Copy in photos whose poses are known.
+
+    Repeat it after mending a photo or correcting an angle: nothing is added twice.
+
+    \b
+    Example: station import scans
+    Example: station import scans --pattern '{object}__{index}.png' --step 5
+    """
+    from station.importing import OptionsError, import_folder
+
+    try:
+        with shown_progress() as progress:
+            result = import_folder(
+                workspace_of(context), folder, pattern=pattern, step=step, name=name, progress=progress
+            )
+    except OptionsError as error:
+        raise typer.BadParameter(str(error)) from error
+    for note in result.notes:
+        say(f"note: {note}")
+    others = {
+        "already stored": result.unchanged,
+        "restored": result.restored,
+        "replaced by corrections": result.withdrawn,
+    }
+    summary = f"Imported {_count(result.added.total(), 'frame')} of {_count(len(result.added), 'object')}"
+    _finish("; ".join([summary, *(f"{n:,} {what}" for what, n in others.items() if n)]), result.problems)
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(file_okay=False, help="Where to write. No file there is overwritten.")],
+    layout: Annotated[
+        ExportFormat, typer.Option("--format", help="folder: photos and a poses.csv, as import reads them.")
+    ] = ExportFormat.folder,
+    names: Annotated[list[str] | None, typer.Option("--object", help="Only this object; may be repeated.")] = None,
+) -> None:
+    """Write frames and poses for another workspace or program.
+
+    Example: station export outbox --format folder --object cup
+    """
+    from station.export.folder import export_folder
+
+    write = {ExportFormat.folder: export_folder}[layout]
+    with shown_progress() as progress:
+        result = write(workspace_of(context), folder, objects=names or (), progress=progress)
+    _finish(f"Exported {_count(result.frames, 'frame')} to {folder}", result.problems)
+
+
+@commands.command("list")
+def list_objects(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show the workspace's objects and their passes.
+
+    Example: station list --json
+    """
+    from station.workspace.inventory import inventory
+
+    workspace = workspace_of(context)
+    objects = inventory(workspace)
+    if as_json:
+        print(json.dumps({"objects": [summary.to_json() for summary in objects]}))
+    elif objects:
+        _print_table(objects)
+    else:
+        say(f"{workspace.root.absolute()} holds no objects yet; add one with `station capture` or `station import`")
+    _finish(None, [summary.error for summary in objects if summary.error])
+
+
+@commands.command()
+def verify(context: typer.Context, as_json: AsJson = False) -> None:
+    """Check that every stored file is whole.
+
+    Exits with 1 if any is not. Example: station verify
+    """
+    from dataclasses import asdict
+
+    from station.workspace.verify import verify
+
+    workspace = workspace_of(context)
+    if not workspace.objects() and not workspace.config_file.exists():
+        # A scheduled check of a mistyped or unmounted folder must not pass.
+        raise StationError(f"{workspace.root.absolute()}: is not a workspace; name one with --workspace")
+    with shown_progress() as progress:
+        verdict = verify(workspace, progress=progress)
+    if as_json:
+        print(json.dumps(asdict(verdict)))
+    else:
+        for label, lines in (("incomplete", verdict.incomplete), ("damaged", verdict.damage)):
+            for line in lines:
+                print(f"{label}: {line}")
+        outcome = _count(len(verdict.damage), "fault") if verdict.damage else "all whole"
+        print(f"Checked {_count(verdict.files, 'file')}: {outcome}")
+    if verdict.damage:
+        raise typer.Exit(1)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _finish(summary: str | None, problems: list[str]) -> None:
+    for problem in problems:
+        say(f"error: {problem}")
+    if summary:
+        print(f"{summary}; {_count(len(problems), 'error')}" if problems else summary)
+    if problems:
+        raise typer.Exit(1)
+
+
+def _print_table(objects: "list[ObjectSummary]") -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    rows = [("Object", "Pass", "Source", "Frames", "Lights", "Elevations", "Table angles")]
+    rows += [(summary.name, *_cells(held)) for summary in objects for held in summary.passes]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(set_cell_size, row, widths)).rstrip())
+
+
+def _cells(held: "PassSummary") -> tuple[str, str, str, str, str, str]:
+    elevations = angles = "-"
+    if seen := held.coverage:
+        elevations = f"{seen.elevations} from {seen.phi_x_min:g} to {seen.phi_x_max:g}"
+        if seen.elevations == 1:
+            elevations = f"1 at {seen.phi_x_min:g}"
+        angles = f"{seen.table_angles}, widest gap {seen.widest_gap:g}"
+    frames = f"{held.frames:,} of {held.expected:,}"
+    return held.name, held.source, frames, ", ".join(held.lights) or "-", elevations, angles

@@ -1,0 +1,85 @@
+"""What a workspace holds, from its journals alone."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+from station.calibration.pose import wrap_turn
+from station.errors import StationError
+from station.workspace.passes import Pass
+from station.workspace.records import Frame, Source
+from station.workspace.store import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """Angles in degrees, told apart to a tenth."""
+
+    phi_x_min: float
+    phi_x_max: float
+    elevations: int
+    table_angles: int
+    widest_gap: float
+    """Between neighbouring table angles, over all elevations together."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassSummary:
+    name: str
+    source: Source
+    started: str
+    frames: int
+    expected: int
+    masks: int
+    lights: dict[str, int]
+    """Frames under each light."""
+    coverage: Coverage | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectSummary:
+    name: str
+    passes: tuple[PassSummary, ...] = ()
+    error: str | None = None
+    """Why its passes could not be read."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+
+def inventory(workspace: Workspace) -> list[ObjectSummary]:
+    objects = []
+    for name in workspace.objects():
+        try:
+            objects.append(ObjectSummary(name=name, passes=tuple(map(_summary, workspace.passes(name)))))
+        except StationError as error:
+            objects.append(ObjectSummary(name=name, error=str(error)))
+    return objects
+
+
+def _summary(held: Pass) -> PassSummary:
+    frames = held.frames()
+    return PassSummary(
+        name=held.folder.name,
+        source=held.info.source,
+        started=held.info.started.isoformat(timespec="seconds"),
+        frames=len(frames),
+        # A repeated import can bring more photos than the first one listed.
+        expected=max(held.info.expected, len(frames)),
+        masks=sum(frame.mask is not None for frame in frames),
+        lights=dict(sorted(Counter(frame.light for frame in frames).items())),
+        coverage=_coverage(frames) if frames else None,
+    )
+
+
+def _coverage(frames: list[Frame]) -> Coverage:
+    elevations = {round(frame.pose.phi_x, 1) for frame in frames}
+    angles = sorted({round(wrap_turn(round(frame.pose.phi_y, 1)), 1) for frame in frames})
+    return Coverage(
+        phi_x_min=min(elevations),
+        phi_x_max=max(elevations),
+        elevations=len(elevations),
+        table_angles=len(angles),
+        widest_gap=round(max(b - a for a, b in pairwise([*angles, angles[0] + 360])), 1),
+    )

@@ -1,0 +1,55 @@
+"""Check that every recorded file still holds what it held when it was stored."""
+
+from dataclasses import dataclass, field
+
+from station.errors import StationError
+from station.progress import Progress, silent
+from station.workspace.passes import JOURNAL, Pass
+from station.workspace.records import Stored
+from station.workspace.store import Workspace
+
+
+@dataclass
+class Verdict:
+    files: int = 0
+    """Frames and masks checked."""
+    damage: list[str] = field(default_factory=list)
+    """A line for each fault."""
+    incomplete: list[str] = field(default_factory=list)
+    """A line for each pass that has fewer frames than planned, which is not damage."""
+
+
+def verify(workspace: Workspace, *, progress: Progress = silent) -> Verdict:
+    """Read everything and change nothing."""
+    verdict = Verdict()
+    files: list[tuple[Pass, Stored]] = []
+    for name in workspace.objects():
+        try:
+            for held in workspace.passes(name):
+                files += [(held, stored) for stored in _recorded(held, verdict)]
+        except StationError as error:
+            verdict.damage.append(f"{error} (the rest of {name} was not checked)")
+    verdict.files = len(files)
+    progress("Verifying", 0, len(files))
+    for done, (held, stored) in enumerate(files, 1):
+        try:
+            held.read(stored)
+        except StationError as error:
+            verdict.damage.append(str(error))
+        progress("Verifying", done, len(files))
+    return verdict
+
+
+def _recorded(held: Pass, verdict: Verdict) -> list[Stored]:
+    verdict.damage += [
+        f"{held.folder / JOURNAL}, line {line}: damaged; restore the file from a backup, "
+        "or delete that line and repeat the command that made the pass"
+        for line in held.journal().damaged_lines
+    ]
+    frames = held.frames()
+    if len(frames) < held.info.expected:
+        verdict.incomplete.append(
+            f"{held.object}, {held.folder.name}: has {len(frames):,} of {held.info.expected:,} frames; "
+            "repeat the command that made it to add the rest"
+        )
+    return [stored for frame in frames for stored in (frame, frame.mask) if stored]
