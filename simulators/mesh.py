@@ -1,7 +1,7 @@
 """An object as the renderer takes it, put together from parts or read from a file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +69,12 @@ def assemble(parts: Sequence[Part]) -> Mesh:
     )
 
 
+def _face_normals(corners: Floats) -> Floats:
+    return _unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+
+
 def _corner_normals(points: Floats, faces: NDArray[np.int32]) -> Floats:
-    a, b, c = points[faces.T]
-    facing = _unit(np.cross(b - a, c - a))
+    facing = _face_normals(points[faces])
     sums = np.zeros((faces.size, 3))
     _add_neighbours(facing, np.argsort(faces, axis=None), np.bincount(faces.ravel()), sums)
     return _unit(sums).reshape(-1, 3, 3)
@@ -103,19 +106,18 @@ def load_mesh(path: Path | str) -> Mesh:
     and any other in millimetres.
     """
     path = Path(path)
-    pieces = _read(path)
-    triangles = sum(len(piece.faces) for piece in pieces)
-    if triangles > MAX_TRIANGLES:
-        raise StationError(f"{path}: {triangles:,} triangles, and the limit is {MAX_TRIANGLES:,}; simplify the mesh")
-    if not any(piece.area > 0 for piece in pieces):
+    parts = _read(path)
+    corners = np.concatenate([np.empty((0, 3, 3)), *(part.corners for part in parts)])
+    if len(corners) > MAX_TRIANGLES:
+        raise StationError(f"{path}: {len(corners):,} triangles, and the limit is {MAX_TRIANGLES:,}; simplify the mesh")
+    if not _face_normals(corners).any():
         raise StationError(f"{path}: no surface in it; export the object again as a triangle mesh")
-    length = np.ptp(np.concatenate([piece.bounds for piece in pieces]), axis=0).max()
-    scale = 1000 if length < _METRES_BELOW else 1
+    scale = 1000 if np.ptp(corners, axis=(0, 1)).max() < _METRES_BELOW else 1
     tilt_deg = 90 if path.suffix.lower() in _Y_UP else 0
-    return assemble([_part(piece).stretched(scale, scale, scale).turned("x", tilt_deg) for piece in pieces])
+    return assemble([part.stretched(scale, scale, scale).turned("x", tilt_deg) for part in parts])
 
 
-def _read(path: Path) -> list[Any]:
+def _read(path: Path) -> list[Part]:
     """The file's triangle meshes, each at its place in the whole."""
     try:
         import trimesh
@@ -132,25 +134,31 @@ def _read(path: Path) -> list[Any]:
     try:
         pieces = trimesh.load_scene(path, process=False).dump()
         meshes = [piece for piece in pieces if isinstance(piece, trimesh.Trimesh) and len(piece.faces)]
-        for mesh in meshes:
-            np.asarray_chkfinite(mesh.triangles)
+        parts = [_part(mesh) for mesh in meshes]
     except Exception as error:  # trimesh's parsers raise whatever the damage happens to cause.
         cause = " ".join(str(error).split())
         raise StationError(f"{path}: cannot be read as a mesh ({cause}); export it again") from error
-    return meshes
+    return parts
 
 
 def _part(piece: Any) -> Part:
-    corners, faces, visual = np.asarray(piece.triangles), np.asarray(piece.faces), piece.visual
-    no_uv, white = np.zeros((len(faces), 3, 2)), plain((255, 255, 255))
+    visual, faces = piece.visual, np.asarray(piece.faces)
+    part = Part(np.asarray_chkfinite(piece.triangles), np.zeros((len(faces), 3, 2)), plain((255, 255, 255)))
     if visual.kind is None:
-        return Part(corners, no_uv, plain(_UNPAINTED))
+        return replace(part, picture=plain(_UNPAINTED))
     if visual.kind != "texture":
         colours = visual.vertex_colors[faces] if visual.kind == "vertex" else visual.face_colors[:, None]
-        return Part(corners, no_uv, white, to_linear(colours[..., :3]).astype(np.float64))
-    material = visual.material.to_simple() if hasattr(visual.material, "to_simple") else visual.material
-    if material.image is None or visual.uv is None:
-        return Part(corners, no_uv, material.diffuse[None, None, :3])
-    image = material.image.convert("RGB")
+        return replace(part, colours=to_linear(colours[..., :3]).astype(np.float64))
+    material = visual.material
+    if hasattr(material, "baseColorTexture"):
+        # glTF's factor is linear, and multiplies the picture.
+        image = material.baseColorTexture
+        if material.baseColorFactor is not None:
+            part = replace(part, colours=material.baseColorFactor[:3] / 255)
+    else:
+        image, part = material.image, replace(part, picture=material.diffuse[None, None, :3])
+    if image is None or visual.uv is None:
+        return part
+    image = image.convert("RGB")
     image.thumbnail((_MAX_PICTURE_SIDE, _MAX_PICTURE_SIDE))
-    return Part(corners, np.nan_to_num(visual.uv[faces][..., :2]) * (1, -1) + (0, 1), np.asarray(image))
+    return replace(part, uv=np.nan_to_num(visual.uv[faces][..., :2]) * (1, -1) + (0, 1), picture=np.asarray(image))

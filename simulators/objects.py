@@ -90,8 +90,8 @@ def _bottle() -> list[Part]:
     cap.polygon([(0.5, 0.5), (1, 0.1), (1, 0.9)], CREAM)
     body = smooth([(9, 106), (9, 94), (12, 84), (26, 70), (26, 56), (26, 10), (26, 0), (18, 0), (0, 0)])
     return [
-        lathe(body, label.picture).stretched(1, 0.8, 1),
-        lathe([(0, 118), (10, 118), (11.5, 116.5), (11.5, 105), (0, 105)], cap.picture).printed_from_above(),
+        lathe(body, label.picture).stretched(1.3, 1.05, 1),
+        lathe([(0, 114), (12, 114), (13.5, 112.5), (13.5, 102), (0, 102)], cap.picture).printed_from_above(),
     ]
 
 
@@ -182,7 +182,7 @@ def _rocket() -> list[Part]:
         paint = plain(colour)
         fin = slab([(13, 20), (18, 54), (38, 28), (42, 0)], 5, paint, paint, [paint])
         parts += [part.turned("z", 120 * index - 30) for part in fin]
-    return parts
+    return [part.stretched(1.3, 1.3, 0.95) for part in parts]
 
 
 def _mushroom() -> list[Part]:
@@ -195,7 +195,7 @@ def _mushroom() -> list[Part]:
     stem.block(0.44, 0.35, 0.56, 0.8, RED)
     stem.disc(0.2, 0.42, 0.1, BLUE)
     stem.star(0.8, 0.45, 0.16, ORANGE)
-    stem.band(0.72, 1, [GREEN])
+    stem.band(0.62, 1, [GREEN])
     dome = smooth([(0, 84), (20, 84), (40, 70), (48, 48), (42, 46)], 3)
     return [
         lathe(dome, cap.picture).printed_from_above(),

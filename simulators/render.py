@@ -13,7 +13,7 @@ from station.simulators.raster import SAMPLES, TABLE_SIZE, Floats32
 from station.simulators.textures import GAMMA, Picture
 
 _DISTANCE_RADII = 6.5
-_SPHERE_SHARE = 0.68  # Of the frame's short side. Objects are smaller than their spheres, and span about 60 %.
+_SPHERE_SHARE = 0.68  # Of the frame's short side. The object in it spans about 60 %, and less when end on.
 
 # Indexed by the square root of the light, which keeps the steps small in the shadows.
 _RESPONSE = (255 * np.linspace(0, 1, TABLE_SIZE) ** (2 / GAMMA) + 0.5).astype(np.float32)
