@@ -180,7 +180,7 @@ def _rocket() -> list[Part]:
     ]
     for index, colour in enumerate([BLUE, ORANGE, GREEN]):
         paint = plain(colour)
-        fin = slab([(13, 20), (18, 54), (38, 28), (42, 0)], 5, paint, paint, [paint])
+        fin = slab([(13, 20), (18, 54), (33, 34), (31, 6)], 5, paint, paint, [paint])
         parts += [part.turned("z", 120 * index - 30) for part in fin]
     return [part.stretched(1.3, 1.3, 0.95) for part in parts]
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from statistics import NormalDist
 
+import cv2
 import numpy as np
 
 from station.calibration.camera import Intrinsics
@@ -53,14 +54,15 @@ def render(mesh: Mesh, camera_from_object: Floats, intrinsics: Intrinsics, light
     """What an ideal lens sees of `mesh`, for a 3 x 4 transform in millimetres. Distortion is not applied."""
     size = (intrinsics.height, intrinsics.width)
     layer = Layer(np.zeros((*size, 3), np.float32), np.zeros(size, np.float32))
-    projection = intrinsics.matrix @ camera_from_object
-    points = projection[:, :3] @ mesh.points.T + projection[:, 3:]
+    points = _transform(intrinsics.matrix @ camera_from_object, mesh.points)
     left, top, right, bottom = _window(points, intrinsics)
     samples_from_pixels = np.array([[SAMPLES, 0, 0], [0, SAMPLES, 0], [0, 0, 1]], np.float64)
     samples_from_pixels[:2, 2] = SAMPLES * (0.5 - np.array([left, top])) - 0.5
     seen = np.full((SAMPLES * (bottom - top), SAMPLES * (right - left)), -1, np.int32)
     edges = np.empty((len(mesh.faces), 10))
-    raster.find_nearest(points.T @ samples_from_pixels.T, mesh.faces, edges, np.zeros(seen.shape, np.float32), seen)
+    raster.find_nearest(
+        _transform(samples_from_pixels, points), mesh.faces, edges, np.zeros(seen.shape, np.float32), seen
+    )
     light = _light_on(mesh, camera_from_object, lighting)
     raster.shade(
         seen, edges, mesh.surface, mesh.face_pictures, *mesh.atlas, light, left, top, layer.colour, layer.cover
@@ -68,12 +70,18 @@ def render(mesh: Mesh, camera_from_object: Floats, intrinsics: Intrinsics, light
     return layer
 
 
+def _transform(matrix: Floats, points: Floats) -> Floats:
+    # Not `@`: on a large mesh that starts BLAS's threads, which stall on a busy machine.
+    return np.asarray(cv2.transform(points[None], matrix)[0], np.float64)
+
+
 def _window(points: Floats, intrinsics: Intrinsics) -> list[int]:
-    """Left, top, right and bottom of the pixels that homogeneous (3, N) points can reach."""
+    """Left, top, right and bottom of the pixels that homogeneous (N, 3) points can reach."""
     size = [intrinsics.width, intrinsics.height]
-    if points[2].min() <= 0:
+    x, y, depth = points.T
+    if depth.min() <= 0:
         return [0, 0, *size]
-    pixels = points[:2] / points[2]
+    pixels = np.array([x / depth, y / depth])
     return [int(edge) for edge in np.clip([pixels.min(1), pixels.max(1) + 2], 0, size).flat]
 
 
