@@ -105,7 +105,7 @@ def encode_png(pixels: Pixels, *, simulated: bool) -> bytes:
 def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Files exactly as given, and the photos at any depth of each folder, with 2.jpg before 10.jpg."""
     found: list[str] = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(path) for path in paths):
         found += _photos_under(path, frozenset()) if Path(path).is_dir() else [path]
     return found
 
@@ -203,7 +203,7 @@ def _from_array(array: NDArray[Any], name: str) -> Photo:
 
 def _eight_bits(array: NDArray[Any], name: str) -> Pixels:
     if array.dtype == np.uint8:
-        return array
+        return np.asarray(array, np.uint8)
     if array.dtype.kind == "u" and array.itemsize == 2:
         return (array >> 8).astype(np.uint8)
     if array.dtype.kind != "f":

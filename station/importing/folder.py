@@ -17,8 +17,9 @@ from station.importing.listing import Listed, list_folder
 from station.photos import read_photo
 from station.progress import Progress, silent
 from station.workspace.files import make_folder, sync_folder
+from station.workspace.inventory import RELISTED, expected_frames
 from station.workspace.passes import Pass
-from station.workspace.records import Frame, PassInfo, Source, Withdrawal
+from station.workspace.records import Event, Frame, PassInfo, Source, Withdrawal
 from station.workspace.store import Workspace
 
 # More than the cores, since some wait for the disk; few, since each holds a decoded photo.
@@ -183,6 +184,8 @@ class _Import:
         for folder in {target.folder, *(target.path(stored).parent for stored in files)}:
             sync_folder(folder)
         target.record(frames)
+        if home and expected_frames(home) != draft.info.expected:
+            home.record([Event(event=RELISTED, time=draft.info.started, details={"expected": draft.info.expected})])
         if frames and not home:
             self._workspace.publish(draft)
         else:

@@ -36,7 +36,7 @@ def draw(pixels: Pixels, objects: Sequence[Found]) -> Pixels:
     """A copy of the RGB photo, of the same size. Lines and text grow with it."""
     canvas = pixels.copy()
     side = max(canvas.shape[:2])
-    stroke = max(1, round(side / 400))
+    stroke = max(1, round(side / 320))
     coloured = list(zip(objects, itertools.cycle(OBJECT_COLOURS)))
     for found, colour in reversed(coloured):
         x, y, w, h = found.box
@@ -69,7 +69,7 @@ def _label(
 ) -> None:
     """Above the box, inside the photo, and clear of the labels in `taken`, which it joins."""
     font, pad = _font(found.name, size), max(1, size // 6)
-    name, score = found.name, f" {found.confidence:.0%}"
+    name, score = found.name, f" ({found.confidence:.0%})"
     while len(name) > 4 and font.getlength(name + score) + 2 * pad > image.width:
         name = name.removesuffix("...")[:-1] + "..."
     _, top, right, bottom = font.getbbox(name + score)

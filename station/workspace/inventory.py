@@ -8,8 +8,11 @@ from typing import Any
 from station.calibration.pose import wrap_turn
 from station.errors import StationError
 from station.workspace.passes import Pass
-from station.workspace.records import Frame, Source
+from station.workspace.records import Event, Frame, Source
 from station.workspace.store import Workspace
+
+RELISTED = "relisted"
+"""The event of a repeated import whose folder lists another number of photos than before."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +61,13 @@ def inventory(workspace: Workspace) -> list[ObjectSummary]:
     return objects
 
 
+def expected_frames(held: Pass) -> int:
+    for entry in reversed(held.journal().entries):
+        if isinstance(entry, Event) and entry.event == RELISTED:
+            return int(str(entry.details["expected"]))
+    return held.info.expected
+
+
 def _summary(held: Pass) -> PassSummary:
     frames = held.frames()
     return PassSummary(
@@ -65,8 +75,7 @@ def _summary(held: Pass) -> PassSummary:
         source=held.info.source,
         started=held.info.started.isoformat(timespec="seconds"),
         frames=len(frames),
-        # A repeated import can bring more photos than the first one listed.
-        expected=max(held.info.expected, len(frames)),
+        expected=max(expected_frames(held), len(frames)),
         masks=sum(frame.mask is not None for frame in frames),
         lights=dict(sorted(Counter(frame.light for frame in frames).items())),
         coverage=_coverage(frames) if frames else None,

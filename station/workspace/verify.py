@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from station.errors import StationError
 from station.progress import Progress, silent
+from station.workspace.inventory import expected_frames
 from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Stored
 from station.workspace.store import Workspace
@@ -47,9 +48,9 @@ def _recorded(held: Pass, verdict: Verdict) -> list[Stored]:
         for line in held.journal().damaged_lines
     ]
     frames = held.frames()
-    if len(frames) < held.info.expected:
+    if len(frames) < (expected := expected_frames(held)):
         verdict.incomplete.append(
-            f"{held.object}, {held.folder.name}: has {len(frames):,} of {held.info.expected:,} frames; "
+            f"{held.object}, {held.folder.name}: has {len(frames):,} of {expected:,} frames; "
             "repeat the command that made it to add the rest"
         )
     return [stored for frame in frames for stored in (frame, frame.mask) if stored]
