@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -34,6 +34,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _KINDS = "JPEG, PNG, HEIC, WebP, TIFF, BMP or PPM"
 _MARK_KEY, _MARK_TEXT = "Source", "turntable-station simulator"
 _PNG_HEADER_BYTES = 33
+_JPEG_END = b"\xff\xd9"
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,6 +75,9 @@ def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
 def decode_photo(data: bytes, name: str) -> Photo:
     """The content decides the format. `name` only appears in errors."""
     with _opened(data, name) as image:
+        # An interrupted copy can leave a file of full length that ends in zeros, which libjpeg decodes as a pattern.
+        if image.format == "JPEG" and data[-1] == 0 and image.fp and data.find(_JPEG_END, image.fp.tell()) < 0:
+            raise EOFError
         image.load()
         return _displayed(image, name)
 
@@ -157,8 +161,9 @@ def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
 def _displayed(image: Image.Image, name: str) -> Photo:
     simulated = image.info.get(_MARK_KEY) == _MARK_TEXT
     profile = image.info.get("icc_profile")
-    if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-        image = image.transpose(turn)
+    with suppress(SyntaxError, struct.error):  # Viewers ignore broken EXIF data too.
+        if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            image = image.transpose(turn)
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion would clip deep grey to white.
         deep = np.asarray(image)

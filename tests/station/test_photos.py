@@ -82,6 +82,17 @@ def test_a_truncated_file_is_an_error(kind):
         decode_photo(data[: len(data) // 2], "half")
 
 
+def test_a_jpeg_whose_end_was_never_written_is_an_error_but_padding_is_not():
+    data = saved(NOISE, "JPEG", comment=b"\xff\xd9 ends a thumbnail too")
+    assert decode_photo(data + bytes(99), "x").pixels.shape == NOISE.shape
+    with pytest.raises(StationError, match="cut short"):
+        decode_photo(data[: len(data) // 2] + bytes(len(data)), "x")
+
+
+def test_broken_exif_data_is_ignored():
+    assert_shows_the_picture(decode_photo(saved(PICTURE, "PNG", exif=b"Exif\0\0 not a directory"), "x"))
+
+
 @pytest.mark.filterwarnings("ignore:::PIL")
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.sampled_from(["JPEG", "PNG", "TIFF", "BMP", "PPM"]), st.integers(0, 150), st.integers(1, 255))
