@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from station.errors import StationError
 
@@ -142,7 +142,7 @@ def _heif() -> tuple[str]:
 
 
 @contextmanager
-def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+def _opened(data: bytes, name: str) -> Iterator[ImageFile.ImageFile]:
     too_large = f"{name}: has over {MAX_PIXELS // 10**6} million pixels; save a smaller copy"
     try:
         with Image.open(io.BytesIO(data), formats=_heif() if data[4:8] == b"ftyp" else _FORMATS) as image:
@@ -210,7 +210,7 @@ def _eight_bits(array: NDArray[Any], name: str) -> Pixels:
     if array.dtype == np.uint8:
         return np.asarray(array, np.uint8)
     if array.dtype.kind == "u" and array.itemsize == 2:
-        return (array >> 8).astype(np.uint8)
+        return np.asarray(array >> 8, np.uint8)
     if array.dtype.kind != "f":
         raise StationError(f"{name}: holds {array.dtype} values; convert them to uint8, uint16, or floats from 0 to 1")
     # Resampling leaves values a rounding error outside the range.
