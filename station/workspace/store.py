@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -86,6 +87,13 @@ class Workspace:
         folder = draft.folder.rename(draft.folder.with_name(f"pass-{number}"))
         sync_folder(folder.parent)
         return replace(draft, folder=folder)
+
+    def set_aside(self, held: Pass) -> Path:
+        """Take a pass out of its object, inside `writing`. Its files stay, in the folder that is returned."""
+        names = (held.folder.with_name(f"set-aside-{number}") for number in count(1))
+        folder = held.folder.rename(next(name for name in names if not name.exists()))
+        sync_folder(folder.parent)
+        return folder
 
     def _folder(self, name: str) -> Path:
         return self.root / "objects" / folder_of(name)

@@ -1,0 +1,47 @@
+# A simulated rig: the real drivers on a fake controller and a fake camera. It works as it is.
+# Its frames are marked as simulated for good. For hardware, run `station init --rig grbl` in another folder.
+format: 1
+
+simulator:
+  seed: 0                # of the sensor's noise
+  meshes: {}             # your own objects beside the built-in ones, such as {vase: scans/vase.obj}
+
+controllers:
+  main:
+    driver: grbl
+    port: sim
+    homing: true         # table and arm have switches, so a capture can always resume
+
+table:
+  controller: main
+  axis: X
+  speed_deg_s: 30
+  start_deg: -9          # where homing leaves it
+
+arm:
+  controller: main
+  axis: Y
+  speed_deg_s: 10
+  start_deg: -2          # where homing leaves it
+  min_deg: -2
+  max_deg: 90
+
+lamps:
+  controller: main
+  rise_s: 0.02
+  lights:                # every view is taken under each
+    bright: {pwm: 1}
+    dark: {relay: true}
+
+camera:
+  driver: opencv
+  device: sim
+  backend: v4l2
+  width: 320
+  height: 240
+
+capture:
+  step_deg: 4.5          # of table and arm: 21 elevations x 80 table angles x 2 lights = 3,360 frames
+  lowest_deg: 0
+  highest_deg: 90
+  settle_s: 0.15

@@ -1,0 +1,1 @@
+"""A rig: its settings in station.yaml, and its devices put together."""
