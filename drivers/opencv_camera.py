@@ -110,7 +110,11 @@ class OpenCVCamera:
         self._previous: NDArray[Any] | None = None
 
     def open(self) -> None:
+        # OpenCV would print a misleading warning of its own before our message.
+        level = cv2.utils.logging.getLogLevel()
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         video = self._open_video = self._connect()
+        cv2.utils.logging.setLogLevel(level)
         self._locked, self._previous = {}, None
         try:
             if not video.isOpened():

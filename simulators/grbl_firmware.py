@@ -57,8 +57,10 @@ class FakeGrbl:
 
     def receive(self, data: bytes) -> None:
         if b"?" in data and not self._deaf:
-            self._owes_report = True
-            self._report_if_asked()
+            # Homing does not look at the line until it has ended.
+            self._owes_report = self._homing
+            if not self._homing:
+                self._report()
         for byte in data.replace(b"?", b""):
             if byte == 0x18:
                 lost = 6 if self._homing else 3 if self.machine.steppers.moving else None
@@ -142,8 +144,9 @@ class FakeGrbl:
                 raise Refusal(5)
             self._homing = True
             yield from machine.home()
-            self._report_if_asked()
-            self._homing = self._locked = False
+            if self._owes_report:
+                self._report()
+            self._owes_report = self._homing = self._locked = False
         elif line.startswith("$"):
             self._say(*self._system(line))
         elif line:
@@ -190,14 +193,10 @@ class FakeGrbl:
 
     def _lengths(self, values: Sequence[float]) -> str:
         inches = self.machine.settings[13]
-        return ",".join(f"{value / 25.4:.4f}" if inches else f"{value:.3f}" for value in values)
+        return ",".join(f"{value / 25.4:z.4f}" if inches else f"{value:z.3f}" for value in values)
 
-    def _report_if_asked(self) -> None:
+    def _report(self) -> None:
         machine, steppers = self.machine, self.machine.steppers
-        # Homing does not look at the line until its last move has ended.
-        if not self._owes_report or (self._homing and steppers.moving):
-            return
-        self._owes_report = False
         state = "Run" if steppers.moving else "Idle"
         state = f"Hold:{steppers.moving:d}" if steppers.held else state
         fields = ["Home" if self._homing else "Alarm" if self._locked else state]

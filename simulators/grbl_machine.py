@@ -33,10 +33,13 @@ class Machine:
         self.feed = 0.0
         self.speed = 0.0
         self.g92 = [0.0] * 3
+        self._asked: list[float] = []
+        """The last target, not rounded to steps, so that relative moves do not gather error."""
 
     def reset(self) -> None:
         """Stop dead, switch the outputs off and forget all that is not in the EEPROM."""
         self.steppers.stop_dead(self.now)
+        self._asked = []
         self.steppers.hard_limits = bool(self.settings[21])
         self.modes, self.feed, self.speed, self.g92 = dict(START_MODES), 0.0, 0.0, [0.0] * 3
         self._drive_outputs()
@@ -84,7 +87,7 @@ class Machine:
             yield from self._finish_moves()
         self.modes, self.feed, self.speed = modes, feed, speed
         self._drive_outputs()
-        here = self._units(self.steppers.planned())
+        here = list(self._asked) or self._units(self.steppers.planned())
         if once == "G4":
             yield from self._finish_moves()
             yield from self.pause(block.words["P"])
@@ -101,11 +104,12 @@ class Machine:
             if self.settings[20] and any(not -self.settings[130 + axis] <= here[axis] <= 0 for axis in range(3)):
                 raise Alarm(2)
             yield from self.until(lambda: len(self.steppers.queue) < PLANNER_BLOCKS)
+            self._asked = here
             self._queue(self._steps(here), feed if modes["motion"] == "G1" else math.inf)
 
     def home(self) -> Waiting:
-        """Z, then X and Y together: to the switches, and back by the pull-off."""
-        self.steppers.hard_limits = False
+        """Z, then X and Y together: to the switches and back by the pull-off, quickly and then slowly."""
+        self.steppers.hard_limits, self._asked = False, []
         signs = [-1 if int(self.settings[23]) >> axis & 1 else 1 for axis in range(3)]
         travels = self._steps([self.settings[130 + axis] for axis in range(3)])
         for group in ((2,), (0, 1)):
@@ -115,7 +119,8 @@ class Machine:
                 if gap is None or not 0 <= gap * signs[axis] <= reach:
                     gap, found = signs[axis] * reach, False
                 seek[axis] = gap
-            yield from self._shift(seek)
+            fast, slow = (self.settings[number] * math.sqrt(len(group)) for number in (25, 24))
+            yield from self._shift(seek, fast)
             if not found:
                 raise Alarm(9)
             pull_off = self._steps([-signs[axis] * self.settings[27] * (axis in group) for axis in range(3)])
@@ -123,12 +128,15 @@ class Machine:
             self.steppers.recount(
                 tuple(-travels[axis] * (signs[axis] < 0) if axis in group else count[axis] for axis in range(3))
             )
-            yield from self._shift(pull_off)
+            for steps, feed in ((pull_off, fast), ([-step for step in pull_off], slow), (pull_off, fast)):
+                yield from self.pause(self.settings[26] / 1000)
+                yield from self._shift(steps, feed)
+            yield from self.pause(self.settings[26] / 1000)
         self.steppers.hard_limits = bool(self.settings[21])
 
-    def _shift(self, steps: Sequence[int]) -> Waiting:
+    def _shift(self, steps: Sequence[int], feed: float) -> Waiting:
         target = tuple(count + more for count, more in zip(self.steppers.planned(), steps, strict=True))
-        self._queue(target, self.settings[25])
+        self._queue(target, feed)
         yield from self._finish_moves()
 
     def _queue(self, target: Steps, feed: float) -> None:

@@ -5,10 +5,12 @@ confirmed where it was left. A table without one is found again from a stored fr
 """
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
-from station.capture.likeness import Sketch, locate, shows, sketch
+from station.capture.likeness import TOLERANCE_DEG, Sketch, locate, shows, sketch
 from station.capture.outlook import Outlook
 from station.errors import StationError
 from station.photos import decode_photo
@@ -99,10 +101,7 @@ class Bearings:
         if self._arm_left_at is None:
             self._arm.move_to(_requested(reference)[0])
         self._lock(_controls(reference))
-        evidence = self._match(self._outlook.resumed, reference, progress)
-        if self._arm_left_at is not None:
-            rig.arm.declare(reference.pose.phi_x)
-        return evidence
+        return self._match(self._outlook.resumed, reference, progress)
 
     def _is_in_view(self, frame: Frame) -> bool:
         """Whether it can be compared without moving an arm whose position is in doubt."""
@@ -127,21 +126,34 @@ class Bearings:
     def _match(self, held: Pass, reference: Frame, progress: Progress) -> str:
         rig, arm_in_doubt = self._rig, self._arm_left_at is not None
         stored = sketch(decode_photo(held.read(reference), str(held.path(reference))).pixels)
+        phi_x, phi_y = _requested(reference)
 
-        def look(angle_deg: float) -> Sketch:
-            rig.table.move_to(angle_deg)
+        def look(move: Callable[[float], float], angle_deg: float) -> Sketch:
+            move(angle_deg)
             rig.settle()
             return sketch(rig.take(reference.light).pixels)
 
+        turn, lift = partial(look, rig.table.move_to), partial(look, self._arm.move_to)
         if self._table_known:
-            if shows(stored, look, _requested(reference)[1], tellingly=arm_in_doubt):
-                return f"the view matches {reference.file}"
-        elif (found := locate(stored, look, progress)) is not None:
-            rig.table.move_to(found)
-            rig.table.declare(reference.pose.phi_y)
-            return f"a turn of the table found {reference.file}"
+            beside = phi_y + math.copysign(TOLERANCE_DEG, 180 - phi_y)
+            matched = shows(stored, turn, phi_y, beside, tellingly=arm_in_doubt)
+        else:
+            found = locate(stored, turn, progress)
+            matched = found is not None
+            if found is not None:
+                rig.table.move_to(found)
+                rig.table.declare(reference.pose.phi_y)
         if arm_in_doubt:
-            raise self._arm.lost("the camera's view does not confirm where it was left")
+            # The view has shown the arm to be close, so a small move inwards is safe. It shows how close.
+            if matched:
+                rig.arm.declare(reference.pose.phi_x)
+                low, high = rig.arm.range_deg
+                beside = min(max(phi_x + math.copysign(TOLERANCE_DEG, (low + high) / 2 - phi_x), low), high)
+                matched = shows(stored, lift, phi_x, beside, tellingly=True)
+            if not matched:
+                raise self._arm.lost("the camera's view does not confirm where it was left")
+        if matched:
+            return f"the view matches {reference.file}"
         # Its position is known now, so spare the operator from putting it back a second time.
         rig.switch(None)
         self._arm.park()

@@ -1,7 +1,7 @@
 """Whether the camera sees what a stored frame shows, and at which table angle.
 
 There is no fixed threshold, as objects and cameras differ too much. The yardstick is how much the live picture
-changes when the table turns by `TOLERANCE_DEG`.
+changes when an axis moves by `TOLERANCE_DEG`.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _FLOOR = 0.02
 
 Sketch = NDArray[np.float32]
 Look = Callable[[float], Sketch]
-"""Turns the table to an angle and returns the view."""
+"""Moves an axis to an angle and returns the view."""
 
 
 def sketch(pixels: NDArray[np.uint8]) -> Sketch:
@@ -40,12 +40,12 @@ def difference(a: Sketch, b: Sketch) -> float:
     return float(np.mean((a - gain * b) ** 2))
 
 
-def shows(stored: Sketch, look: Look, angle_deg: float, *, tellingly: bool) -> bool:
-    """Whether the view at this angle is the stored one.
+def shows(stored: Sketch, look: Look, angle_deg: float, beside_deg: float, *, tellingly: bool) -> bool:
+    """Whether the view at this angle is the stored one. The view at `beside_deg` gives the yardstick.
 
     `tellingly` also demands that a small error would have shown, which on a plain round object it would not.
     """
-    beside = look(angle_deg + (TOLERANCE_DEG if angle_deg < 180 else -TOLERANCE_DEG))
+    beside = look(beside_deg)
     here = look(angle_deg)
     error, yardstick = difference(stored, here), difference(beside, here)
     return 2 * error + _FLOOR < yardstick if tellingly else error <= 1.25 * yardstick + _FLOOR
@@ -65,7 +65,7 @@ def locate(stored: Sketch, look: Look, progress: Progress) -> float | None:
     near_miss = min(difference(stored, look(best + miss)) for miss in (-TOLERANCE_DEG, TOLERANCE_DEG))
     if any(error <= near_miss for error, _ in rivals):
         return None
-    return best if shows(stored, look, best, tellingly=True) else None
+    return best if shows(stored, look, best, best - TOLERANCE_DEG, tellingly=True) else None
 
 
 def _refine(stored: Sketch, look: Look, error: float, angle: float) -> tuple[float, float]:

@@ -1,0 +1,79 @@
+"""`init`, `check` and `capture` as a user runs them, real signals included."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from typer.testing import CliRunner
+
+from station.capture.run import capture
+from station.cli.app import app
+from station.simulators.objects import built_in
+
+
+@pytest.fixture
+def station(workspace):
+    def run(*arguments):
+        return CliRunner().invoke(app, ["--workspace", str(workspace.root), *arguments], catch_exceptions=False)
+
+    assert run("init", "--rig", "sim").exit_code == 0
+    return run
+
+
+def test_a_dry_run_tells_the_cost_and_touches_nothing(station, workspace):
+    printed = station("capture", "--object", "cup", "--dry-run").stdout
+    assert all(part in printed for part in ("Frames: 3,360", "Duration: about 0:3", "Disk: up to 802 MB"))
+    assert list(workspace.root.iterdir()) == [workspace.config_file]
+
+
+def test_check_then_capture_then_capture_again(station):
+    assert "light dark: mean brightness" in station("check", "--home").stdout
+    assert "cup: 16 simulated frames" in station("capture", "--object", "cup", "--step", "90").stdout
+    assert "nothing was changed" in station("capture", "--object", "cup", "--step", "90").stdout
+
+
+def test_check_names_every_missing_device(station, workspace):
+    text = workspace.config_file.read_text()
+    text = text[text.index("controllers:") :].replace(": sim", f": '{workspace.root / 'unplugged'}'")
+    workspace.config_file.write_text(text)
+    result = station("check")
+    assert (result.exit_code, result.stderr.count("unplugged:")) == (1, 2)
+
+
+def test_an_unknown_rig_is_wrong_usage(station):
+    result = station("init", "--rig", "lego")
+    assert result.exit_code == 2 and "grbl, sim" in result.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_kill_and_kill_9_in_turn_still_end_in_a_whole_grid(station, workspace, assert_true_to_life):
+    config = workspace.config_file
+    config.write_text(config.read_text().replace("width: 320", "width: 128").replace("height: 240", "height: 96"))
+    command = [sys.executable, "-c", "from station.cli.app import main; main()", "capture", "--object", "cup"]
+
+    def stored():
+        return len(list(workspace.root.glob("objects/cup/pass-1/frames/*.png")))
+
+    for stop, code in ((signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)):
+        wanted = stored() + 10
+        with subprocess.Popen(
+            [*command, "--step", "15"],
+            cwd=workspace.root,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell's background job ignores Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            while stored() < wanted and process.poll() is None:
+                time.sleep(0.002)
+            process.send_signal(stop)
+            message = process.communicate(timeout=60)[1]
+        assert process.returncode == code, message
+        assert stop == signal.SIGKILL or "repeat the command" in message
+    result = capture(workspace, "cup", step=15)
+    assert result.kept >= 28
+    assert len(list((result.stored.folder / "frames").iterdir())) == 336
+    assert_true_to_life(result.stored, built_in("cup"), count=336)
