@@ -181,7 +181,7 @@ class OpenCVCamera:
         if not video.set(control.value, value) or (reads_back and video.get(control.value) != value):
             raise DeviceError(
                 f"{self.name}: did not take {name} {value:g} and holds {video.get(control.value):g}; "
-                f"set camera.{name} in station.yaml to a value that it supports"
+                f"set camera.{name} in station.yaml to a value that it supports, or {remedy}"
             )
         return value
 

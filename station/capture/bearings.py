@@ -55,14 +55,19 @@ class TrackedArm:
             f"{self._rig.config.arm.start_deg:g} degrees, then repeat the command with --arm-at-start"
         )
 
-    def move_to(self, angle_deg: float) -> float:
+    def move_to(self, angle_deg: float) -> None:
+        self.probe(angle_deg)
+        if angle_deg == self._rig.config.arm.start_deg:
+            self.clear()
+
+    def probe(self, angle_deg: float) -> float:
+        """Move it while its position is still in doubt: the note stays, wherever it ends."""
         if self._tracked:
             write_durably(self._note, json.dumps({"format": FORMAT, "arm_deg": angle_deg}).encode())
         return self._rig.arm.move_to(angle_deg)
 
     def park(self) -> None:
         self.move_to(self._rig.config.arm.start_deg)
-        self.clear()
 
     def clear(self) -> None:
         self._note.unlink(missing_ok=True)
@@ -133,7 +138,7 @@ class Bearings:
             rig.settle()
             return sketch(rig.take(reference.light).pixels)
 
-        turn, lift = partial(look, rig.table.move_to), partial(look, self._arm.move_to)
+        turn, lift = partial(look, rig.table.move_to), partial(look, self._arm.probe)
         if self._table_known:
             beside = phi_y + math.copysign(TOLERANCE_DEG, 180 - phi_y)
             matched = shows(stored, turn, phi_y, beside, tellingly=arm_in_doubt)

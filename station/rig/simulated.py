@@ -92,6 +92,9 @@ def _board(name: str, config: Config, world: World) -> FakeGrbl:
             index = AXES.index(wiring.axis)
             # The switch is at the joint's low end, one pull-off below where homing leaves it.
             switch_deg = wiring.start_deg - round(settings[27] * steps_per_deg) / steps_per_deg
+            if homing and not switch_deg <= joint.heading_for <= switch_deg + travel_deg:
+                # The settings were edited since it last ran, and a rebuilt rig starts within its travel.
+                joint.ramp(world.clock.now() - 1, wiring.start_deg, duration_s=1)
             motors[wiring.axis] = Motor(
                 joint, (-1 if wiring.reversed else 1) / steps_per_deg, switch_deg if homing else None
             )

@@ -127,3 +127,10 @@ def test_a_view_that_never_changes_gives_no_angle():
         return sketch(rng.normal(100, 2, (48, 64, 3)).astype(np.uint8))
 
     assert locate(look(0), look, silent) is None
+
+
+def test_an_arm_that_never_left_its_start_needs_no_operator(workspace, make_rig):
+    settings = {"homing": False, "arm": {"start_deg": 0}}
+    with pytest.raises(StationError, match="did not take exposure"):
+        capture(workspace, "cup", rig=make_rig(**settings, camera={"exposure": 9999}))
+    assert capture(workspace, "cup", rig=make_rig(**settings)).taken == 48

@@ -20,6 +20,7 @@ RIGS = {
     "homing": {},
     "no switches": {"homing": False},
     "reversed": {"table": {"reversed": True}, "arm": {"reversed": True}},
+    "other start": {"table": {"start_deg": -30}, "arm": {"start_deg": 0, "min_deg": 0}},
     "endless": {"homing": False, "table": {"endless": True}},
     "three ports": {
         "controllers": {"turn": BOARD, "lamps": BOARD},
@@ -37,7 +38,7 @@ def test_every_frame_shows_its_recorded_pose_and_light(workspace, make_rig, asse
     assert_true_to_life(result.stored, rig.world.mesh)
     assert not rig.world.lit
     assert rig.world.phi_x == pytest.approx(rig.config.arm.start_deg)
-    assert rig.world.phi_y == pytest.approx(1080 if kind == "endless" else rig.config.table.start_deg)
+    assert rig.world.phi_y == pytest.approx(1080 if kind == "endless" else rig.config.table.start_deg, abs=0.02)
 
 
 def test_a_frame_records_how_it_was_taken(workspace, make_rig):

@@ -85,3 +85,14 @@ def test_any_edit_gives_settings_or_one_line(start, length, typed):
         assert re.fullmatch(r"lab\.yaml[,:] .+", str(error))
     else:
         assert config.arm.min_deg <= config.arm.start_deg <= config.arm.max_deg
+
+
+def test_the_simulated_rig_still_homes_after_its_switches_are_moved(tmp_path):
+    workspace = Workspace(tmp_path)
+    path = init(workspace)
+    for start_deg in (-9, 0):
+        path.write_text(SIM.replace("start_deg: -9", f"start_deg: {start_deg}"))
+        rig = assemble(workspace)
+        with rig.connected():
+            rig.find_zero()
+        assert rig.world.phi_y == pytest.approx(start_deg)
