@@ -1,0 +1,1 @@
+"""The method of Grzegorzek (2009): wavelet features, normal densities, and a maximum likelihood search."""
