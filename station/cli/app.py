@@ -1,6 +1,8 @@
 """The command's root: global options, and errors as one line."""
 
+import io
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -43,6 +45,11 @@ def root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Pillow remarks on broken metadata in photos whose pixels are whole.
+    warnings.filterwarnings("ignore", module="PIL")
     try:
         app(prog_name="station")
     except StationError as error:

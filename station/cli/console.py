@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from station.workspace.store import Workspace
 
 LOG_EVERY_S = 10.0
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def workspace_of(context: typer.Context) -> "Workspace":
@@ -26,6 +28,20 @@ def workspace_of(context: typer.Context) -> "Workspace":
 def say(message: str) -> None:
     """A message for the person, kept apart from the results."""
     print(message, file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def finish(summary: str | None, problems: list[str]) -> None:
+    """End a batch: its problems, its summary, and a failure if there were any."""
+    for problem in problems:
+        say(f"error: {problem}")
+    if summary:
+        print(f"{summary}; {count(len(problems), 'error')}" if problems else summary)
+    if problems:
+        raise typer.Exit(1)
 
 
 @contextmanager

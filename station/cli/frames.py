@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.console import say, shown_progress, workspace_of
+from station.cli.console import AsJson, count, finish, say, shown_progress, workspace_of
 from station.errors import StationError
 
 if TYPE_CHECKING:
     from station.workspace.inventory import ObjectSummary, PassSummary
 
 commands = typer.Typer()
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class ExportFormat(StrEnum):
@@ -61,8 +59,8 @@ def import_frames(
         "restored": result.restored,
         "replaced by corrections": result.withdrawn,
     }
-    summary = f"Imported {_count(result.added.total(), 'frame')} of {_count(len(result.added), 'object')}"
-    _finish("; ".join([summary, *(f"{n:,} {what}" for what, n in others.items() if n)]), result.problems)
+    summary = f"Imported {count(result.added.total(), 'frame')} of {count(len(result.added), 'object')}"
+    finish("; ".join([summary, *(f"{n:,} {what}" for what, n in others.items() if n)]), result.problems)
 
 
 @commands.command()
@@ -83,7 +81,7 @@ def export(
     write = {ExportFormat.folder: export_folder}[layout]
     with shown_progress() as progress:
         result = write(workspace_of(context), folder, objects=names or (), progress=progress)
-    _finish(f"Exported {_count(result.frames, 'frame')} to {folder}", result.problems)
+    finish(f"Exported {count(result.frames, 'frame')} to {folder}", result.problems)
 
 
 @commands.command("list")
@@ -102,7 +100,7 @@ def list_objects(context: typer.Context, as_json: AsJson = False) -> None:
         _print_table(objects)
     else:
         say(f"{workspace.root.absolute()} holds no objects yet; add one with `station capture` or `station import`")
-    _finish(None, [summary.error for summary in objects if summary.error])
+    finish(None, [summary.error for summary in objects if summary.error])
 
 
 @commands.command()
@@ -127,22 +125,9 @@ def verify(context: typer.Context, as_json: AsJson = False) -> None:
         for label, lines in (("incomplete", verdict.incomplete), ("damaged", verdict.damage)):
             for line in lines:
                 print(f"{label}: {line}")
-        outcome = _count(len(verdict.damage), "fault") if verdict.damage else "all whole"
-        print(f"Checked {_count(verdict.files, 'file')}: {outcome}")
+        outcome = count(len(verdict.damage), "fault") if verdict.damage else "all whole"
+        print(f"Checked {count(verdict.files, 'file')}: {outcome}")
     if verdict.damage:
-        raise typer.Exit(1)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _finish(summary: str | None, problems: list[str]) -> None:
-    for problem in problems:
-        say(f"error: {problem}")
-    if summary:
-        print(f"{summary}; {_count(len(problems), 'error')}" if problems else summary)
-    if problems:
         raise typer.Exit(1)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from station.answers import Found
 from station.calibration.pose import Pose, angle_between, wrap_signed
 from station.evaluation.truth import Box, TrueObject
 from station.photos import longer_side
-from station.recognition.answers import Found
 
 MIN_OVERLAP = 0.5
 MAX_SHIFT_PX = 10.0

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from station.answers import Answer
 from station.errors import StationError
 from station.evaluation.matching import match, pose_errors, pose_is_right
 from station.evaluation.truth import TrueObject, read_truth
 from station.progress import Progress, silent
-from station.recognition.answers import Answer
 
 RATES = {
     "class": "photos of one object whose first answer names it",

@@ -43,7 +43,7 @@ def grid_features(pixels: Pixels, cell: int) -> Floats32:
 def sliding_features(pixels: Pixels, cell: int, stride: int) -> NDArray[np.uint32]:
     """`grid_features`, rounded, for a cell every `stride` pixels. Each has two words: three bytes low, three high."""
     half = cell // 2
-    sums = cv2.boxFilter(pixels, cv2.CV_16U, (half, half), anchor=(0, 0), normalize=False)
+    sums = np.asarray(cv2.boxFilter(pixels, cv2.CV_16U, (half, half), anchor=(0, 0), normalize=False), np.uint16)
     rows, columns = (np.maximum(np.subtract(pixels.shape[:2], cell), 0) // stride + 1).tolist()
     words = np.empty((rows, columns, 2), np.uint32)
     _slide(sums.reshape(len(sums), -1), half, stride, *_log_tables(cell), words)
@@ -55,7 +55,7 @@ def unpacked(words: NDArray[np.uint32]) -> Pixels:
     return words.view(np.uint8)[..., [0, 1, 2, 4, 5, 6]]
 
 
-def _log(value: Floats32, offset: float) -> Floats32:
+def _log(value: NDArray[np.floating], offset: float) -> Floats32:
     return np.asarray(STEPS * np.log1p(value / offset), np.float32)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.cluster.vq import kmeans, vq
 
@@ -42,7 +42,8 @@ def fit(views: Sequence[View], *, made_from: str, grey: bool = False, progress: 
     covers = [_cover(weights, cells) * seen[:, None] for cells in samples.levels]
     side = math.isqrt(covers[-1].shape[1])
     silhouettes = (covers[-1] >= 0.5).reshape(-1, side, side)
-    chosen = _sketched(len(elevations), silhouettes.any(axis=(1, 2)))
+    areas = (CELLS[-1] ** 2 * silhouettes.sum(axis=(1, 2))).astype(np.float32)
+    chosen = _sketched(len(elevations), areas > 0)
     wide = sparse.hstack([series.weights(nodes[chosen], 2 * NODE_DEG) / len(samples.shifted)] * len(samples.shifted))
     return Model(
         name=views[0].held.object,
@@ -51,7 +52,7 @@ def fit(views: Sequence[View], *, made_from: str, grey: bool = False, progress: 
         zoom=zoom_for(extent),
         middle=extent.middle,
         elevations=elevations,
-        areas=(CELLS[-1] ** 2 * silhouettes.sum(axis=(1, 2))).astype(np.float32),
+        areas=areas,
         silhouettes=np.packbits(silhouettes, axis=2),
         levels=tuple(map(_level, [weights] * len(CELLS), samples.levels, covers, CELLS)),
         sketches=_sketches(chosen, wide.tocsr(), np.concatenate(samples.shifted)),
@@ -103,7 +104,7 @@ def _peaks(variances: Floats32) -> Floats32:
     return np.asarray(np.maximum(logs, 0), np.float32)
 
 
-def _gains(peak_sums: Floats, counts: NDArray[np.int64]) -> Floats32:
+def _gains(peak_sums: NDArray[np.number], counts: NDArray[np.int64]) -> Floats32:
     """The N-th root of equation 19, on logs, and most of the way to a share of the best that the view can score."""
     counts = np.maximum(counts, 1)
     return np.asarray(1 / counts / np.maximum(peak_sums / counts, 1) ** _PEAK_SHARE, np.float32)
@@ -120,7 +121,7 @@ def _level(weights: sparse.csr_array, samples: Pixels, cover: Floats32, cell: in
     node, place = np.nonzero(area)
     peaks, counts = _peaks(variances), area.sum(axis=1)
     spread = WEIGHT_STEPS / np.sqrt(2 * variances)
-    words = [
+    words: list[tuple[ArrayLike, ArrayLike]] = [
         (means[:, :3], column[place] + 128),
         (means[:, 3:], row[place] + 128),
         (spread[:, :3], PEAK_STEPS * peaks),

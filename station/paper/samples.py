@@ -51,8 +51,8 @@ def sample(views: Sequence[View], extent: Extent, *, grey: bool, progress: Progr
         plain = as_grey(pixels)
         pixels = plain if grey else pixels
         levels = [_cells(pixels, mask, cell) for cell in CELLS]
-        moved = [[np.roll(image, shift, (0, 1)) for image in (pixels, mask)] for shift in SHIFTS]
-        return levels + [_cells(*images, CELLS[0]) for images in moved], np.array_equal(pixels, plain)  # type: ignore[call-arg, misc]
+        moved = [_cells(np.roll(pixels, by, (0, 1)), np.roll(mask, by, (0, 1)), CELLS[0]) for by in SHIFTS]
+        return levels + moved, np.array_equal(pixels, plain)
 
     sides = [2 * radius // cell for cell in (*CELLS, *[CELLS[0]] * len(SHIFTS))]
     arrays = [np.empty((len(views), side**2, 7), np.uint8) for side in sides]

@@ -42,7 +42,7 @@ class Series:
 
 def _kernel(a: Floats, b: Floats, width_deg: float) -> Floats:
     x, y = (np.rint(np.subtract.outer(a[:, i], b[:, i]) * _SAMPLES / 360).astype(np.int32) % _SAMPLES for i in (0, 1))
-    return _kernel_table(width_deg)[x, y]
+    return np.asarray(_kernel_table(width_deg)[x, y])
 
 
 @cache

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
+from station.answers import Found
 from station.calibration.pose import centre_of
 from station.photos import Pixels
-from station.recognition.answers import Found
 
 Colour = tuple[int, int, int]
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont

@@ -20,7 +20,7 @@ def silhouette(pixels: Pixels) -> Pixels:
     threshold = max(MIN_CONTRAST, 6 * float(np.median(np.abs(border - backdrop).max(axis=1))))
     low, high = backdrop - threshold, backdrop + threshold
     # The smooth frame rejects noise, and the sharp one the fringe that smoothing adds.
-    mask = ~(cv2.inRange(smooth, low, high) | cv2.inRange(pixels, low, high))
+    mask = cv2.bitwise_not(cv2.bitwise_or(cv2.inRange(smooth, low, high), cv2.inRange(pixels, low, high)))
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     pieces = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     areas = [cv2.contourArea(piece) for piece in pieces]

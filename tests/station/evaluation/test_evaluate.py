@@ -3,10 +3,10 @@ import json
 import pytest
 from PIL import Image
 
+from station.answers import Answer, Found
 from station.calibration.pose import Pose
 from station.errors import StationError
 from station.evaluation import evaluate, read_truth
-from station.recognition.answers import Answer, Found
 
 FULL = "file,object,phi_x,phi_y,phi_z,t_x,t_y,t_z,box_x,box_y,box_w,box_h\n"
 

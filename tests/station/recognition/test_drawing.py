@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from station.answers import Found
 from station.calibration.pose import Pose
-from station.recognition.answers import Found
 from station.recognition.drawing import AXIS_COLOURS, OBJECT_COLOURS, draw
 
 

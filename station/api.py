@@ -1,0 +1,88 @@
+"""The Python API: one class for what the commands do."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from station.answers import Answer, Found
+from station.calibration.pose import Pose
+from station.capture.run import Captured, capture
+from station.errors import StationError
+from station.evaluation import Evaluation, evaluate
+from station.importing import ImportResult, import_folder
+from station.photos import Pixels, decode_photo
+from station.progress import Progress, silent
+from station.recognition.recognizer import Recognizer
+from station.rig.rig import Rig
+from station.training.run import Trained, train
+from station.workspace.models import Method
+from station.workspace.passes import Pass
+from station.workspace.records import Frame
+from station.workspace.store import Workspace
+
+__all__ = ["Answer", "Found", "Frame", "Pose", "Recognizer", "Station", "StationError", "StoredFrame"]
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    held: Pass
+    record: Frame
+
+    @property
+    def path(self) -> Path:
+        return self.held.path(self.record)
+
+    def pixels(self) -> Pixels:
+        """(H, W, 3), RGB. Raises if the file is not the one that was stored."""
+        return decode_photo(self.held.read(self.record), str(self.path)).pixels
+
+
+class Station:
+    """A workspace. `progress` is called with a task's name, its items done and their total."""
+
+    def __init__(self, folder: str | os.PathLike[str] = ".", *, progress: Progress = silent) -> None:
+        self.workspace = Workspace(folder)
+        self._progress = progress
+
+    def capture(self, name: str, *, rig: Rig | None = None, step: float | None = None) -> Captured:
+        """Take the object's grid, or the rest of it, on `rig` or on the rig of station.yaml."""
+        return capture(self.workspace, name, rig=rig, step=step, progress=self._progress)
+
+    def import_folder(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        pattern: str | None = None,
+        step: float | None = None,
+        name: str | None = None,
+    ) -> ImportResult:
+        """Photos that cannot be imported are in the result's `problems`."""
+        return import_folder(self.workspace, folder, pattern=pattern, step=step, name=name, progress=self._progress)
+
+    def objects(self) -> list[str]:
+        return self.workspace.objects()
+
+    def frames(self, name: str) -> list[StoredFrame]:
+        """All of an object's frames, pass by pass."""
+        if not (passes := self.workspace.passes(name)):
+            raise StationError(f"{self.workspace.root}: holds no object {name!r}; capture or import it first")
+        return [StoredFrame(held, frame) for held in passes for frame in held.frames()]
+
+    def train(self, *, method: Method = "paper", grey: bool = False) -> Trained:
+        """Objects that cannot be trained are in the result's `problems`."""
+        return train(self.workspace, method=method, grey=grey, progress=self._progress)
+
+    def recognizer(
+        self,
+        *,
+        method: Method = "paper",
+        grey: bool = False,
+        roll: bool = False,
+        scale: tuple[float, float] = (100.0, 100.0),
+    ) -> Recognizer:
+        """The models as they are now. Keep it for many photos."""
+        return Recognizer(self.workspace, method=method, grey=grey, roll=roll, scale=scale)
+
+    def evaluate(self, folder: str | os.PathLike[str], recognizer: Recognizer | None = None) -> Evaluation:
+        """Score the photos that `folder/truth.csv` lists."""
+        return evaluate(folder, (recognizer or self.recognizer()).answer, progress=self._progress)

@@ -1,0 +1,85 @@
+"""The whole chain on the simulated rig, for a first look."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from station.capture.run import capture
+from station.errors import StationError
+from station.evaluation import Evaluation, evaluate
+from station.photos import Pixels, read_photo
+from station.progress import Progress, silent
+from station.recognition.drawing import draw
+from station.recognition.recognizer import Recognizer
+from station.rig.config import init, load_config
+from station.simulators.objects import built_in
+from station.simulators.scenes import SceneStyle, write_scenes
+from station.training.run import train
+from station.workspace.models import Method
+from station.workspace.store import Workspace
+
+OBJECTS = ("cup", "duck", "truck", "house", "rocket", "bottle")
+STEP_DEG = 15.0
+PHOTOS = 60
+
+_MARK = ".demo"
+_SHEET_WIDTH, _MARGIN, _HEADING = 1272, 12, 40
+
+
+def run_demo(
+    folder: Path, *, method: Method = "paper", progress: Progress = silent, say: Callable[[str], None] = print
+) -> tuple[Evaluation, Path]:
+    """The rates on photos that training never saw, and a picture of frames and answers."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
+        raise StationError(f"{folder}: holds other files; name an empty or new folder for the demo")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARK).touch()
+    workspace = Workspace(folder)
+    init(workspace, "sim")
+    for name in OBJECTS:
+        say(f"Capturing {name} on the simulated rig, every {STEP_DEG:g} degrees")
+        capture(workspace, name, step=STEP_DEG, progress=progress)
+
+    say("Training")
+    if problems := train(workspace, method=method, progress=progress).problems:
+        raise StationError(problems[0])
+
+    say(f"Recognising them in {PHOTOS} cluttered photos, from new angles and under another light")
+    camera = load_config(workspace).camera
+    known, rng = {name: built_in(name) for name in OBJECTS}, np.random.default_rng(0)
+    style = SceneStyle(background="strangers")
+    photos = write_scenes(folder / "photos", known, (camera.width, camera.height), rng, count=PHOTOS, style=style)
+    recognizer = Recognizer(workspace, method=method)
+    evaluation = evaluate(folder / "photos", recognizer.answer, progress=progress)
+
+    passes = [workspace.passes(name)[0] for name in OBJECTS]
+    frames = [held.path(held.frames()[index]) for index in (102, 173) for held in passes]
+    shown = [read_photo(photo).pixels for photo in photos[:8]]
+    picture = folder / "demo.jpg"
+    _sheet(
+        ("Captured", 6, [read_photo(frame).pixels for frame in frames]),
+        ("Recognised", 4, [draw(pixels, recognizer.recognize(pixels)) for pixels in shown]),
+    ).save(picture, quality=88)
+    return evaluation, picture
+
+
+def _sheet(*sections: tuple[str, int, list[Pixels]]) -> Image.Image:
+    """Each section is a heading, its number of columns, and pictures of one shape."""
+    placed, headings, top = [], [], 0
+    for heading, columns, pictures in sections:
+        headings.append(((_MARGIN, top + _MARGIN), heading))
+        width = (_SHEET_WIDTH - _MARGIN) // columns - _MARGIN
+        height = width * pictures[0].shape[0] // pictures[0].shape[1]
+        top += _HEADING
+        for index, pixels in enumerate(pictures):
+            corner = _MARGIN + index % columns * (width + _MARGIN), top + index // columns * (height + _MARGIN)
+            placed.append((Image.fromarray(pixels).resize((width, height), Image.Resampling.LANCZOS), corner))
+        top = placed[-1][1][1] + height + _MARGIN
+    sheet = Image.new("RGB", (_SHEET_WIDTH, top), "white")
+    for image, corner in placed:
+        sheet.paste(image, corner)
+    for corner, heading in headings:
+        ImageDraw.Draw(sheet).text(corner, heading, fill="black", font=ImageFont.load_default(20))
+    return sheet

@@ -1,0 +1,70 @@
+"""A workspace's models, loaded and ready for photos."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from station.answers import Answer, Found
+from station.errors import StationError
+from station.paper.canvas import Scope
+from station.paper.finder import Finder
+from station.paper.model import Model
+from station.photos import Pixels, as_pixels, find_photos, read_photo
+from station.workspace.models import Method, Shelf
+from station.workspace.store import Workspace
+
+PathLike = str | os.PathLike[str]
+
+
+class Recognizer:
+    """Loads the models once. `roll` also tries every roll, and `scale` every `t_z` from its first to its second."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        *,
+        method: Method = "paper",
+        grey: bool = False,
+        roll: bool = False,
+        scale: tuple[float, float] = (100.0, 100.0),
+    ) -> None:
+        shelf, scope = Shelf(workspace, method, grey=grey), Scope(roll=roll, scale=scale)
+        self.names = shelf.names()
+        """The objects that it can find."""
+        if not self.names:
+            raise StationError(f"{shelf.folder.absolute()}: holds no models; run `{shelf.command}`")
+        self.notes = [
+            f"{name}: has no model and cannot be found; run `{shelf.command}`"
+            for name in sorted(set(workspace.objects()) - set(self.names))
+        ]
+        # The file's name rules, so that it follows an object's folder when both are renamed.
+        self._finder = Finder([replace(Model.load(shelf.path(name)), name=name) for name in self.names], scope)
+
+    def recognize(self, photo: PathLike | NDArray[Any]) -> tuple[Found, ...]:
+        """The objects in a file or an RGB array, the most confident first."""
+        if isinstance(photo, np.ndarray):
+            return self._finder.find(as_pixels(photo))
+        return self._find_in(photo, read_photo(photo).pixels)
+
+    def recognize_all(self, paths: Iterable[PathLike]) -> Iterator[Answer]:
+        """An answer for each file, and for each photo in each folder. A bad photo gets an answer with its error."""
+        return (self.answer(file) for file in find_photos(paths))
+
+    def answer(self, path: PathLike) -> Answer:
+        start = time.perf_counter()
+        try:
+            objects = self.recognize(path)
+        except StationError as error:
+            return Answer(file=os.fspath(path), error=str(error))
+        return Answer(file=os.fspath(path), objects=objects, seconds=time.perf_counter() - start)
+
+    def _find_in(self, path: PathLike, pixels: Pixels) -> tuple[Found, ...]:
+        try:
+            return self._finder.find(pixels)
+        except StationError as error:
+            raise StationError(f"{os.fspath(path)}: {error}") from error
