@@ -1,4 +1,4 @@
-"""The built-in objects. None looks the same from two table angles, even from straight above."""
+"""The built-in objects. None of `NAMES` looks the same from two table angles, even from straight above."""
 
 from collections.abc import Callable
 from functools import cache
@@ -204,6 +204,33 @@ def _mushroom() -> list[Part]:
     ]
 
 
+def _kettle() -> list[Part]:
+    iron = plain((30, 30, 33))
+    body = smooth([(0, 58), (18, 58), (34, 48), (42, 20), (34, 0), (26, 0), (0, 0)])
+    return [
+        lathe(body, iron),
+        ball(6, plain((44, 40, 38))).moved(0, 0, 62),
+        tube(smooth([(-28, 48), (-32, 80), (0, 96), (32, 80), (28, 48)]), 3.5, iron),
+        tube(smooth([(36, 20), (50, 26), (54, 44), (62, 52)]), 5, iron),
+    ]
+
+
+def _jug() -> list[Part]:
+    china = plain((240, 239, 235))
+    outside = smooth([(24, 96), (25, 94), (18, 74), (36, 40), (28, 4), (24, 0), (0, 0)])
+    return [
+        lathe(outside, china),
+        lathe(smooth([(24, 96), (22, 94), (15, 74), (30, 40), (20, 6), (0, 6)]), china),
+        tube(smooth([(19, 82), (42, 90), (58, 72), (50, 44), (31, 34)]), 4.5, china),
+    ]
+
+
+def _ring() -> list[Part]:
+    angles = np.linspace(0, 2 * np.pi, 33) + 0.6  # The stone hides the seam.
+    band = tube(36 * np.column_stack([np.sin(angles), np.cos(angles)]), 8, plain(YELLOW))
+    return [band, ball(12, plain(RED)).moved(22, 0, 32)]
+
+
 _BUILDERS: dict[str, Callable[[], list[Part]]] = {
     "cup": _cup,
     "box": _box,
@@ -215,11 +242,15 @@ _BUILDERS: dict[str, Callable[[], list[Part]]] = {
     "mushroom": _mushroom,
 }
 NAMES = tuple(_BUILDERS)
+_PLAIN: dict[str, Callable[[], list[Part]]] = {"kettle": _kettle, "jug": _jug, "ring": _ring}
+PLAIN_NAMES = tuple(_PLAIN)
+"""Hard to mask: a near-black object, a near-white one, and one that is mostly hole."""
 
 
 @cache
 def built_in(name: str) -> Mesh:
-    """The object of that name, one of `NAMES`."""
-    if name not in _BUILDERS:
-        raise StationError(f"the simulator has no built-in object {name!r}; choose from {', '.join(NAMES)}")
-    return assemble(_BUILDERS[name]())
+    """The object of that name, one of `NAMES` or `PLAIN_NAMES`."""
+    builders = _BUILDERS | _PLAIN
+    if name not in builders:
+        raise StationError(f"the simulator has no built-in object {name!r}; choose from {', '.join(builders)}")
+    return assemble(builders[name]())

@@ -70,6 +70,14 @@ def render(mesh: Mesh, camera_from_object: Floats, intrinsics: Intrinsics, light
     return layer
 
 
+def outline(mesh: Mesh, map_from_object: Floats, side: int) -> Floats32:
+    """A square map, 1 where the mesh lands under a 2 x 4 parallel projection and 0 elsewhere."""
+    points = _transform(np.vstack([map_from_object, (0, 0, 0, 1)]), mesh.points)
+    seen = np.full((side, side), -1, np.int32)
+    raster.find_nearest(points, mesh.faces, np.empty((len(mesh.faces), 10)), np.zeros(seen.shape, np.float32), seen)
+    return (seen >= 0).astype(np.float32)
+
+
 def _transform(matrix: Floats, points: Floats) -> Floats:
     # Not `@`: on a large mesh that starts BLAS's threads, which stall on a busy machine.
     return np.asarray(cv2.transform(points[None], matrix)[0], np.float64)
