@@ -1,0 +1,1 @@
+"""Calibrations in a workspace: made from folders of photos, stored with their evidence, and reported."""

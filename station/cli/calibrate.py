@@ -1,0 +1,226 @@
+"""Commands that measure the camera and the rig."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from station.cli.console import AsJson, say, shown_progress, workspace_of
+from station.errors import StationError
+
+if TYPE_CHECKING:
+    from station.calibrating.store import Result, Saved
+    from station.calibration.boards import Board
+
+commands = typer.Typer()
+calibrate = typer.Typer(
+    no_args_is_help=True,
+    help="Measure the camera and the rig with a printed board.\n\nExample: station calibrate board",
+)
+commands.add_typer(calibrate, name="calibrate")
+
+Spec = Annotated[
+    str | None,
+    typer.Option(
+        "--board",
+        metavar="SPEC",
+        help="chessboard:9x6:25 (inner corners, square in mm), charuco:5x7:40:20:DICT_6X6_250 (squares, square and "
+        "marker in mm) or aruco:30:DICT_4X4_50 (loose markers). By default, the one that `calibrate board` prints.",
+    ),
+]
+Ruler = Annotated[float, typer.Option(metavar="MM", help="What the printed sheet's 100 mm ruler really measures.")]
+
+
+class Paper(StrEnum):
+    a4 = "a4"
+    letter = "letter"
+
+
+@calibrate.command("board")
+def print_board(
+    folder: Annotated[Path, typer.Argument(file_okay=False, help="Where to write.")] = Path(),
+    spec: Spec = None,
+    paper: Annotated[Paper | None, typer.Option(case_sensitive=False, help="Only this size of paper.")] = None,
+) -> None:
+    """Write a board to print at true size, as PDFs for A4 and Letter.
+
+    Example: station calibrate board --paper a4
+    """
+    from station.calibration.sheet import PAPER_MM, sheet
+    from station.workspace.files import make_folder, write_durably
+
+    board = _board(spec)
+    stem = str(board).replace(":", "-")
+    sheets = {folder / f"{stem}-{size}.pdf": sheet(board, size) for size in PAPER_MM if paper in (None, size)}
+    make_folder(folder)
+    for path, data in sheets.items():
+        write_durably(path, data)
+        print(path)
+    say("Print at 100 %, check the ruler on the sheet, and glue it to something flat.")
+
+
+@calibrate.command()
+def camera(
+    context: typer.Context,
+    source: Annotated[
+        Path, typer.Option("--from", help="A folder of photos of the board, or a camera's YAML file from OpenCV.")
+    ],
+    spec: Spec = None,
+    ruler: Ruler = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the focal length and the lens's distortion.
+
+    Take 10 to 20 photos, with the board tilted in different directions and reaching every corner of the picture.
+
+    Example: station calibrate camera --from photos --board chessboard:9x6:25
+    """
+    from station.calibrating.folders import camera_views
+    from station.calibrating.opencv_yaml import read_opencv_yaml
+    from station.calibrating.store import Calibrations
+    from station.calibration.camera_fit import CameraCalibration, fit_camera, require_grid
+
+    store, board = Calibrations(workspace_of(context)), _board(spec, ruler)
+    if source.is_file():
+        _show(store.save(CameraCalibration(intrinsics=read_opencv_yaml(source)), simulated=False), as_json)
+        return
+    require_grid(board)
+    with _naming_rejects(as_json), shown_progress() as progress:
+        folder = camera_views(source, board, progress)
+        result = fit_camera(folder.views, board)
+    _show(store.save(result, simulated=folder.simulated), as_json)
+
+
+@calibrate.command()
+def rig(
+    context: typer.Context,
+    source: Annotated[
+        Path, typer.Option("--from", help="A folder of photos, with a poses.csv of file,phi_y and, for an arm, phi_x.")
+    ],
+    spec: Spec = None,
+    ruler: Ruler = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the table's and the arm's axes, ratios and backlash, and the camera's mount.
+
+    The board or the markers must lie untouched on the table. Exits with 1, naming the setting to change, if an axis
+    runs backwards, slips or has the wrong ratio.
+
+    Example: station calibrate rig --from steps --board aruco:30:DICT_4X4_50
+    """
+    from station.calibrating.folders import rig_views
+    from station.calibrating.store import Calibrations
+    from station.calibration.rig_fit import fit_rig
+
+    store, board = Calibrations(workspace_of(context)), _board(spec, ruler)
+    if not (lens := store.current_camera()):
+        raise StationError(f"{store.folder}: holds no camera calibration; run `station calibrate camera` first")
+    with _naming_rejects(as_json), shown_progress() as progress:
+        folder = rig_views(source, board, progress)
+        result = fit_rig(folder.views, board, lens.result)
+    before = store.current_name("rig")
+    saved = store.save(result, simulated=folder.simulated or lens.simulated)
+    _show(saved, as_json)
+    for fault in result.faults:
+        say(f"error: {fault}")
+    if result.faults:
+        raise typer.Exit(1)
+    if before:
+        from station.calibrating.summary import camera_move
+
+        with _as_note():
+            old = store.rig(before).result
+            if not old.faults and (move := camera_move(old.geometry, result)):
+                say(f"note: the camera's pose differs from {before} by {move[0]:.2f} degrees and {move[1]:.1f} mm")
+
+
+@calibrate.command("list")
+def list_calibrations(context: typer.Context) -> None:
+    """Show the stored calibrations; * marks the current ones.
+
+    Example: station calibrate list
+    """
+    from station.calibrating.store import Calibrations
+    from station.calibrating.summary import as_json
+
+    store = Calibrations(workspace_of(context))
+    current = store.current_name("camera"), store.current_name("rig")
+    if not (names := store.names("camera") + store.names("rig")):
+        say(f"{store.folder.absolute()} holds no calibrations yet; start with `station calibrate board`")
+    for name in names:
+        with _as_note():
+            saved = store.rig(name) if name.startswith("rig") else store.camera(name)
+            figures = as_json(saved.result)
+            fit = "from a file" if figures["rms_px"] is None else f"RMS {figures['rms_px']:.3f} px"
+            marks = ", faulty" * bool(figures.get("faults")) + ", simulated" * saved.simulated
+            size = f"{figures['width']} x {figures['height']}"
+            print(f"{'*' if name in current else ' '} {name:<10} {saved.made:%Y-%m-%d %H:%M} UTC  {size}, {fit}{marks}")
+
+
+@calibrate.command()
+def use(context: typer.Context, name: Annotated[str, typer.Argument(help="As `calibrate list` shows it.")]) -> None:
+    """Make an earlier calibration the current one.
+
+    Example: station calibrate use rig-2
+    """
+    from station.calibrating.store import Calibrations
+
+    Calibrations(workspace_of(context)).use(name)
+    print(f"{name} is now current")
+
+
+def _board(spec: str | None, ruler_mm: float = 100) -> "Board":
+    from station.calibration.boards import DEFAULT_BOARD, parse_board
+    from station.calibration.sheet import RULER_MM
+
+    if not 20 <= ruler_mm <= 500:
+        raise typer.BadParameter("give the ruler's length in millimetres, such as 94", param_hint="--ruler")
+    try:
+        return parse_board(DEFAULT_BOARD if spec is None else spec).scaled(ruler_mm / RULER_MM)
+    except StationError as error:
+        raise typer.BadParameter(str(error), param_hint="--board") from error
+
+
+@contextmanager
+def _as_note() -> Iterator[None]:
+    """One damaged calibration does not hide the others."""
+    try:
+        yield
+    except StationError as error:
+        say(f"note: {error}")
+
+
+@contextmanager
+def _naming_rejects(as_json: bool) -> Iterator[None]:
+    from station.calibration.views import Refusal
+
+    try:
+        yield
+    except Refusal as refusal:
+        for name, reason in refusal.rejected:
+            say(f"rejected {name}: {reason}")
+        if as_json:
+            rejected = [{"file": name, "reason": reason} for name, reason in refusal.rejected]
+            print(json.dumps({"error": str(refusal), "rejected": rejected}))
+        raise
+
+
+def _show(saved: "Saved[Result]", as_json: bool) -> None:
+    from station.calibrating import summary
+
+    figures = summary.as_json(saved.result)
+    for photo in figures.get("rejected", ()):
+        say(f"rejected {photo['file']}: {photo['reason']}")
+    for warning in figures.get("warnings", ()):
+        say(f"warning: {warning}")
+    if as_json:
+        print(json.dumps({"name": saved.name, **figures, "report": str(saved.report)}))
+        return
+    rows = [*summary.overview(saved.result), *summary.intervals(saved.result), ("Report", str(saved.report))]
+    width = max(len(label) for label, _ in rows)
+    for label, text in rows:
+        print(f"{label:<{width}}  {text}")
