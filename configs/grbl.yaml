@@ -26,7 +26,7 @@ table:
   start_deg: 0           # where it stands at the start; with homing, use -2 to leave room for the backlash
   endless: false         # true if no cable or switch keeps it from turning on and on; it then never rewinds
 
-arm:                     # angles are the camera's elevation: 0 level, 90 from above
+arm:                     # angles are the camera's elevation: 0 level, 90 from above. With no arm, keep only  fixed_deg: 30
   controller: main
   axis: Y
   reversed: false        # true if positive moves lower the camera
@@ -52,6 +52,7 @@ camera:
   fps: 30
   # fourcc: MJPG         # some large sizes need it, but it is lossy
   queued_frames: 4       # old frames that the camera holds; raise it if a picture shows the pose before
+  lag_s:                 # for how long new frames still show the past. Empty: measured with the lamps, on Linux
   exposure:              # these three are in the camera's own units. Empty: fixed where the camera puts them
   white_balance:
   focus:

@@ -5,6 +5,7 @@ format: 1
 simulator:
   seed: 0                # of the sensor's noise
   meshes: {}             # your own objects beside the built-in ones, such as {vase: scans/vase.obj}
+  faults: []             # such as [{kind: reset, at_s: 60}, {kind: unplug_camera, at_s: 90, duration_s: 5}]
 
 controllers:
   main:
@@ -32,6 +33,7 @@ lamps:
   lights:                # every view is taken under each
     bright: {pwm: 1}
     dark: {relay: true}
+    middle: {pwm: 0.25, relay: true}  # but this one, which is for `capture --test`
 
 camera:
   driver: opencv
@@ -39,9 +41,13 @@ camera:
   backend: v4l2
   width: 320
   height: 240
+  lag_s: 0               # the fake camera has none; leave this out, and it is measured
 
 capture:
   step_deg: 4.5          # of table and arm: 21 elevations x 80 table angles x 2 lights = 3,360 frames
   lowest_deg: 0
   highest_deg: 90
   settle_s: 0.15
+
+safety:
+  home_arm_unattended: true  # nothing can be damaged here

@@ -1,14 +1,16 @@
 """Lines of text over a serial port, with deadlines."""
 
 import errno
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 import serial
 
 from station.drivers.clock import Clock
-from station.drivers.devices import DeviceError
+from station.drivers.devices import DeviceError, LinkLost
+from station.drivers.guardian import Guardian, LastWords
 
 READ_TIMEOUT_S = 0.05
 
@@ -34,21 +36,32 @@ OpenPort = Callable[[str, int], Port]
 
 
 def open_serial(port: str, baud: int) -> Port:
-    return serial.serial_for_url(port, baud, timeout=READ_TIMEOUT_S, write_timeout=2, exclusive=True)
+    opened = serial.serial_for_url(port, baud, timeout=READ_TIMEOUT_S, write_timeout=2, exclusive=True)
+    if sys.platform != "win32" and isinstance(opened, serial.Serial):
+        import termios
+
+        # DTR then stays up after closing, so the next opening does not reboot an Arduino and let its arm go slack.
+        with suppress(termios.error):
+            modes = termios.tcgetattr(opened.fileno())
+            modes[2] &= ~termios.HUPCL
+            termios.tcsetattr(opened.fileno(), termios.TCSANOW, modes)
+    return opened
 
 
 class SerialLink:
-    """Opens the port at once, which reboots an Arduino."""
+    """Opens the port at once, which can reboot an Arduino."""
 
     def __init__(self, port: str, baud: int, clock: Clock, open_port: OpenPort = open_serial) -> None:
-        self._name = port
+        self._name, self._baud = port, baud
+        self._guardian: Guardian | None = None
         self._clock = clock
         self._partial = b""
         try:
             self._port = open_port(port, baud)
         except (OSError, ValueError) as error:
             unknown = f"cannot be opened ({error}); check its port and baud in station.yaml"
-            raise DeviceError(f"{port}: {_OPEN_FAILURES.get(getattr(error, 'errno', 0), unknown)}") from error
+            kind = LinkLost if isinstance(error, OSError) else DeviceError
+            raise kind(f"{port}: {_OPEN_FAILURES.get(getattr(error, 'errno', 0), unknown)}") from error
 
     def send(self, data: bytes) -> None:
         with self._connected():
@@ -66,12 +79,22 @@ class SerialLink:
                 if line:
                     yield line
 
+    def guard(self, words: LastWords) -> None:
+        """Have these sent if the process is killed. A port that is faked inside the process dies with it."""
+        if sys.platform != "win32" and isinstance(self._port, serial.Serial):
+            self._guardian = Guardian(self._name, self._baud, words, self._port.fileno())
+        elif isinstance(self._port, serial.SerialBase):
+            self._guardian = Guardian(self._name, self._baud, words)
+
     def close(self) -> None:
-        self._port.close()
+        if self._guardian:
+            self._guardian.dismiss()
+        with suppress(OSError):
+            self._port.close()
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise DeviceError(f"{self._name}: the connection was lost; check the cable and the power") from error
+            raise LinkLost(f"{self._name}: the connection was lost; check the cable and the power") from error

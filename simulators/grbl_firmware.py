@@ -6,13 +6,11 @@ Left out: arcs, jogging, probing, overrides, sleep, start-up blocks and coordina
 import math
 from collections.abc import Mapping, Sequence
 
+from station.simulators.cable import MARK
 from station.simulators.grbl_language import RIG_SETTINGS, Refusal, listed, parse_block, parse_setting, significant
-from station.simulators.grbl_machine import PLANNER_BLOCKS, Alarm, Machine, Waiting
-from station.simulators.steppers import Motor
+from station.simulators.grbl_machine import AXES, PLANNER_BLOCKS, Alarm, Machine, Waiting
+from station.simulators.steppers import Motor, Steppers
 from station.simulators.world import Quantity
-
-MARK = "SIMULATED"
-"""Every simulated device has this in the identity that it gives its driver."""
 
 BUFFER_BYTES = 128
 BOOT_S = 0.028
@@ -20,7 +18,8 @@ ALARM_S = 0.5
 
 
 class FakeGrbl:
-    """Bytes go in through `receive` and come out in `output`. Its owner tells it the time with `advance`."""
+    halted = False
+    banner = "Grbl 1.1h ['$' for help]"
 
     def __init__(
         self,
@@ -41,6 +40,14 @@ class FakeGrbl:
     @property
     def next_event_s(self) -> float:
         return min(self._wake_s, self.machine.steppers.next_event_s)
+
+    @property
+    def steppers(self) -> Steppers:
+        return self.machine.steppers
+
+    def trip(self, *, collision: bool) -> None:
+        """A stock board has no input for an emergency stop, so that is wired in with the limit switches."""
+        self._start(self._serve(Alarm(1)))
 
     def power_up(self) -> None:
         """As when its port is opened or its power blips: wherever the axes stand becomes zero."""
@@ -113,7 +120,7 @@ class FakeGrbl:
         yield from machine.pause(BOOT_S)
         self._buffer.clear()
         self._deaf, self._until_offset, self._until_outputs = False, 0, 0
-        self._say("", "Grbl 1.1h ['$' for help]")
+        self._say("", self.banner)
         if machine.settings[21] and machine.closed_switches:
             self._locked = True
             self._say("[MSG:Check Limits]")
@@ -139,14 +146,15 @@ class FakeGrbl:
 
     def _execute(self, line: str) -> Waiting:
         machine = self.machine
-        if line == "$H":
+        if axes := self._homing_axes(line):
             if not machine.settings[22]:
                 raise Refusal(5)
             self._homing = True
-            yield from machine.home()
+            yield from machine.home(axes)
             if self._owes_report:
                 self._report()
-            self._owes_report = self._homing = self._locked = False
+            self._owes_report = self._homing = False
+            self._locked &= axes != AXES
         elif line.startswith("$"):
             self._say(*self._system(line))
         elif line:
@@ -160,6 +168,9 @@ class FakeGrbl:
                 self._until_outputs = 0
             if "end" in block.codes:
                 self._say("[MSG:Pgm End]")
+
+    def _homing_axes(self, line: str) -> str:
+        return AXES if line == "$H" else ""
 
     def _system(self, line: str) -> list[str]:
         machine = self.machine

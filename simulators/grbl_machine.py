@@ -17,7 +17,7 @@ Waiting = Iterator[float]
 class Alarm(Exception):
     def __init__(self, number: int) -> None:
         super().__init__(f"ALARM:{number}")
-        self.critical = number in (1, 2)
+        self.critical = number in (1, 2, 10)
 
 
 class Machine:
@@ -107,12 +107,12 @@ class Machine:
             self._asked = here
             self._queue(self._steps(here), feed if modes["motion"] == "G1" else math.inf)
 
-    def home(self) -> Waiting:
+    def home(self, axes: str = AXES) -> Waiting:
         """Z, then X and Y together: to the switches and back by the pull-off, quickly and then slowly."""
         self.steppers.hard_limits, self._asked = False, []
         signs = [-1 if int(self.settings[23]) >> axis & 1 else 1 for axis in range(3)]
         travels = self._steps([self.settings[130 + axis] for axis in range(3)])
-        for group in ((2,), (0, 1)):
+        for group in filter(None, ([AXES.index(axis) for axis in both if axis in axes] for both in ("Z", "XY"))):
             seek, found = [0, 0, 0], True
             for axis in group:
                 gap, reach = self.steppers.motors[axis].steps_to_switch(self.now), round(1.5 * travels[axis])

@@ -1,63 +1,61 @@
 """Two ways to reach fake firmware: inside the process in simulated time, or over a pseudo-terminal in real time."""
 
+import errno
 import os
 import select
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
 
 from station.drivers.clock import Clock, SystemClock
 from station.drivers.serial_link import READ_TIMEOUT_S
-
-
-class Firmware(Protocol):
-    output: bytearray
-
-    @property
-    def next_event_s(self) -> float: ...
-
-    def power_up(self) -> None: ...
-
-    def advance(self, time_s: float) -> None: ...
-
-    def receive(self, data: bytes) -> None: ...
+from station.simulators.cable import FaultyBoard, Firmware
 
 
 class FakePort:
     """Stands for an open `serial.Serial`. Opening throws waiting input away and, as on an Arduino, reboots."""
 
-    def __init__(self, firmware: Firmware, clock: Clock, *, reboots: bool = True) -> None:
-        self._firmware = firmware
+    def __init__(self, board: Firmware | FaultyBoard, clock: Clock, *, reboots: bool = True) -> None:
+        self._board = board = board if isinstance(board, FaultyBoard) else FaultyBoard(board)
         self._clock = clock
-        firmware.advance(clock.now())
-        firmware.output.clear()
+        board.advance(clock.now())
+        if not board.plugged:
+            raise FileNotFoundError(errno.ENOENT, "unplugged")
+        self._unpluggings = board.unpluggings
+        board.output.clear()
         if reboots:
-            firmware.power_up()
+            board.power_up()
 
     def write(self, data: bytes, /) -> int:
-        self._firmware.advance(self._clock.now())
-        self._firmware.receive(data)
+        self._advance()
+        self._board.receive(data)
         return len(data)
 
     def readline(self) -> bytes:
-        firmware, now = self._firmware, self._clock.now()
+        board, now = self._board, self._advance()
         deadline = now + READ_TIMEOUT_S
-        firmware.advance(now)
-        while not firmware.output and now < deadline:
+        while not board.output and now < deadline:
             # At least a microsecond, or rounding could keep the clock just short of the event.
-            self._clock.sleep(max(1e-6, min(deadline, firmware.next_event_s) - now))
-            firmware.advance(now := self._clock.now())
-        line = bytes(firmware.output[: firmware.output.find(b"\n") + 1])
-        del firmware.output[: len(line)]
+            self._clock.sleep(max(1e-6, min(deadline, board.next_event_s) - now))
+            now = self._advance()
+        line = bytes(board.output[: board.output.find(b"\n") + 1 or None])
+        del board.output[: len(line)]
+        # The time on the wire at 115200 baud. Without it, a host that kept asking would stop the clock.
+        self._clock.sleep(len(line) / 11520)
         return line
+
+    def _advance(self) -> float:
+        self._board.advance(now := self._clock.now())
+        if self._board.unpluggings != self._unpluggings:
+            raise OSError(errno.EIO, "unplugged")
+        return now
 
     def close(self) -> None:
         """The firmware runs on, lamps and all."""
 
 
 @contextmanager
-def pseudo_terminal(firmware: Firmware) -> Iterator[str]:
+def pseudo_terminal(firmware: Firmware | FaultyBoard) -> Iterator[str]:
     """Serve `firmware` on a serial device, whose path is given. Not on Windows.
 
     A pseudo-terminal has no DTR line, so this is a board that does not reboot when its port is opened.

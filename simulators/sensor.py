@@ -2,12 +2,14 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from station.simulators.grbl_firmware import MARK
+from station.simulators.cable import MARK
+from station.simulators.faults import CameraHealth, Faults
 from station.simulators.render import expose
 from station.simulators.world import World
 
@@ -16,8 +18,8 @@ NORMAL_EXPOSURE = 156
 
 _MANUAL_EXPOSURE = 1
 _RANGES = {
-    cv2.CAP_PROP_FRAME_WIDTH: (16, 8192),
-    cv2.CAP_PROP_FRAME_HEIGHT: (16, 8192),
+    cv2.CAP_PROP_FRAME_WIDTH: (16, 16384),
+    cv2.CAP_PROP_FRAME_HEIGHT: (16, 16384),
     cv2.CAP_PROP_FPS: (1, 120),
     cv2.CAP_PROP_AUTO_EXPOSURE: (0, 3),
     cv2.CAP_PROP_EXPOSURE: (1, 5000),
@@ -29,9 +31,21 @@ _RANGES = {
 
 
 class FakeSensor:
-    """Exposure changes the picture. White balance and focus are only remembered."""
+    """Exposure changes the picture. White balance and focus are only remembered.
 
-    def __init__(self, world: World, *, buffers: int = 4) -> None:
+    A frame's timestamp is the start of its exposure, but it shows the world as it was `lag_s` before that.
+    `advance` brings the world up to date before it is looked at.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        *,
+        buffers: int = 4,
+        lag_s: float = 0,
+        health: CameraHealth | None = None,
+        advance: Callable[[], None] = lambda: None,
+    ) -> None:
         self.properties: dict[int, float] = {
             cv2.CAP_PROP_FRAME_WIDTH: 640,
             cv2.CAP_PROP_FRAME_HEIGHT: 480,
@@ -46,13 +60,18 @@ class FakeSensor:
         """Delete one to make a camera that lacks it."""
         self._world = world
         self._buffers = buffers
+        self._lag_s, self._advance = lag_s, advance
+        self._health = health or CameraHealth(Faults())
+        self._health.update(world.clock.now())
+        self._unpluggings = self._health.unpluggings
+        self._grabbed_s: float | None = None
         self._open = True
         self._queue: deque[float] = deque()
         """When the exposure of each waiting frame began."""
         self._exposing_since = world.clock.now()
 
     def isOpened(self) -> bool:
-        return self._open
+        return self._present()
 
     def getBackendName(self) -> str:
         return f"V4L2 {MARK}"
@@ -61,6 +80,8 @@ class FakeSensor:
         self._open = False
 
     def get(self, property_id: int, /) -> float:
+        if property_id == cv2.CAP_PROP_POS_MSEC:
+            return 1000 * (self._grabbed_s or 0)
         return self.properties.get(property_id, -1)
 
     def set(self, property_id: int, value: float, /) -> bool:
@@ -72,14 +93,30 @@ class FakeSensor:
         return True
 
     def grab(self) -> bool:
-        if self._open:
-            self._next_frame()
-        return self._open
+        if not self._present():
+            return False
+        if self._world.clock.now() >= self._health.thaws_at_s or self._grabbed_s is None:
+            self._grabbed_s = self._next_frame()
+        return True
 
     def read(self) -> tuple[bool, NDArray[np.uint8] | None]:
-        if not self._open:
+        return self.retrieve() if self.grab() else (False, None)
+
+    def retrieve(self) -> tuple[bool, NDArray[np.uint8] | None]:
+        if self._grabbed_s is None or not self._present():
             return False, None
-        began_s = self._next_frame()
+        self._health.pictures += 1
+        self._advance()
+        return True, self.picture(self._grabbed_s - self._lag_s)
+
+    def _present(self) -> bool:
+        """Once unplugged it stays dead, even when the camera is back: that has to be opened anew."""
+        self._health.update(now := self._world.clock.now())
+        self._open &= self._health.unpluggings == self._unpluggings and now >= self._health.back_at_s
+        return self._open
+
+    def picture(self, began_s: float) -> NDArray[np.uint8]:
+        """BGR."""
         width, height = int(self.get(cv2.CAP_PROP_FRAME_WIDTH)), int(self.get(cv2.CAP_PROP_FRAME_HEIGHT))
         # The start of the exposure, as the worst moment for whoever has just moved the rig.
         light = self._world.light_on_sensor(began_s, width, height)
@@ -87,8 +124,8 @@ class FakeSensor:
             light *= self.get(cv2.CAP_PROP_EXPOSURE) / NORMAL_EXPOSURE
         else:
             light *= 0.8 / max(float(light.max()), 0.01)
-        rng = np.random.default_rng([self._world.seed, round(began_s * 1e6)])
-        return True, np.asarray(cv2.cvtColor(expose(light, rng), cv2.COLOR_RGB2BGR), np.uint8)
+        rng = np.random.default_rng([self._world.seed, abs(round(began_s * 1e6))])
+        return np.asarray(cv2.cvtColor(expose(light, rng), cv2.COLOR_RGB2BGR), np.uint8)
 
     def _next_frame(self) -> float:
         """Free buffers take the first frames that come after a read. The later ones are lost."""

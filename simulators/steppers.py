@@ -96,6 +96,8 @@ class Steppers:
         self.hard_limits = False
         self.tripped = False
         self.held = False
+        self.last_start_s = -math.inf
+        """When a motor last set off."""
         self.queue: deque[Move] = deque()
         """The moves not yet finished, the one under way first."""
         self._count: Steps = (0,) * len(motors)
@@ -131,6 +133,7 @@ class Steppers:
             if self._count == self.queue[0].target:
                 self.queue.popleft()
         if self.queue and not (self._run or self.held or self.tripped):
+            self.last_start_s = time_s
             self._begin(_Run(self.queue[0], time_s, self._count, cut=self._distance_to_switch(time_s)))
 
     def hold(self, time_s: float) -> None:

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 AXES = "XYZ"
 
 Vector = tuple[float, ...]
+Dialect = Literal["grbl", "grblhal", "fluidnc"]
 
 _NUMBER = r"-?\d{1,9}(?:\.\d+)?"
 _VECTOR = re.compile(rf"{_NUMBER}(?:,{_NUMBER}){{2,}}", re.ASCII)
@@ -18,8 +20,11 @@ _MEANINGS = {
     "ALARM:6": "homing was interrupted; try again",
     "ALARM:8": "a switch stayed closed after homing; check its wiring, or raise $27",
     "ALARM:9": "homing found no switch; check the switches (a stock GRBL needs one on Z too) and $23",
+    "ALARM:10": "the emergency stop is pressed; find out why, and release it",
+    "[MSG:Reset to continue]": "a limit or the emergency stop was hit; look for a collision",
+    "[MSG:Check Limits]": "a limit switch is pressed; look for a collision, and move the axis off the switch",
     "error:8": "it is still moving; wait for it to stop",
-    "error:9": "it is locked by an alarm; find the cause, then switch it off and on",
+    "error:9": "it is locked by an alarm; home it, or find the cause and clear it",
 }
 
 
@@ -35,6 +40,12 @@ class Report:
     @property
     def moving(self) -> bool:
         return self.state in ("Run", "Jog", "Home", "Hold:1")
+
+    def position(self, offset: Vector | None) -> Vector | None:
+        """In machine coordinates; None if that needs an offset which is not known yet."""
+        if self.machine or not (self.work and offset):
+            return self.machine
+        return tuple(value + shift for value, shift in zip(self.work, offset, strict=False))
 
 
 def parse_report(line: str) -> Report | None:
@@ -62,6 +73,14 @@ def is_banner(line: str) -> bool:
     return re.search(r"Grbl\w* \d", line) is not None
 
 
+def is_alarm(line: str) -> bool:
+    return line.startswith("ALARM:") or line == "[MSG:Reset to continue]"
+
+
+def dialect_of(identity: str) -> Dialect:
+    return "grblhal" if "grblHAL" in identity else "fluidnc" if "FluidNC" in identity else "grbl"
+
+
 def explain(code: str) -> str:
     """An `ALARM:n` or `error:n` with its cause and remedy."""
-    return f"{code}, {_MEANINGS.get(code, 'which a GRBL 1.1 should not answer; check the firmware and the cable')}"
+    return f"{code}, {_MEANINGS.get(code, 'which its manual explains; look at the rig and check the cable')}"

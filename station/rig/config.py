@@ -94,7 +94,7 @@ def _explain(error: ErrorDetails, lines: dict[Key, int]) -> tuple[Key, str]:
     if isinstance(conflict := error.get("ctx", {}).get("error"), Conflict):
         return (*key, *conflict.key), str(conflict)
     if kind == "missing":
-        return key, "is missing; add it"
+        return key, "is missing; add it" + (", or for a camera with no arm, arm: {fixed_deg: 30}" * (key == ("arm",)))
     if kind == "extra_forbidden":
         known = _keys_under(key[:-1])
         nearest = difflib.get_close_matches(str(key[-1]), known, n=1)
@@ -108,13 +108,13 @@ def _explain(error: ErrorDetails, lines: dict[Key, int]) -> tuple[Key, str]:
         return key, "should be a section; put its keys on indented lines below it"
     if error["loc"][-1] == "[key]":
         return key, "is no valid name; use a word of small letters, digits and _, in quotes if need be"
-    return key, f"is {error['input']!r}; it {error['msg'].partition(' ')[2]}"
+    return key, f"is {error['input']!r}; it {error.get('ctx', {}).get('error') or error['msg'].partition(' ')[2]}"
 
 
 def _keys_under(key: Sequence[int | str]) -> list[str]:
     kind: Any = Config
     for step in key:
-        kind = kind.model_fields[step].annotation if _is_section(kind) else get_args(kind)[1]
+        kind = kind.model_fields[step].annotation if _is_section(kind) else get_args(kind)[-1]
         if type(None) in get_args(kind):
             kind = get_args(kind)[0]
     return list(kind.model_fields)

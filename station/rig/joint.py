@@ -4,29 +4,57 @@ import math
 
 from station.drivers.devices import Axis
 from station.errors import StationError
-from station.rig.schema import AxisConfig
+from station.rig.schema import ArmConfig, TableConfig
 
 
 class Joint:
-    """The table or the arm. It does not move before `declare` has told it where it stands."""
+    """The table or the arm. It does not move before `declare` has told it where it stands.
 
-    def __init__(
-        self, name: str, axis: Axis, config: AxisConfig, limits_deg: tuple[float, float] = (-math.inf, math.inf)
-    ) -> None:
+    An axis that is not `geared` (fixed, set by hand, or following waypoints) has no direction and no backlash.
+    """
+
+    def __init__(self, name: str, axis: Axis, config: TableConfig | ArmConfig, *, can_home: bool, geared: bool) -> None:
         self.name = name
         self.axis = axis
-        self._sign = -1 if config.reversed else 1
-        self._backlash_deg = config.backlash_deg
-        self._limits_deg = limits_deg
+        self.config = config
+        self.can_home = can_home
+        self.geared = geared
+        self.speed_deg_s = config.speed_deg_s
+        self.last_deg: float | None = None
+        """Where it last came to rest. Unlike `angle_deg`, this outlives a reset."""
+        self.heading_deg: float | None = None
+        """The target of a move that was cut short; it then stands anywhere from `last_deg` to here."""
+        self._sign = -1 if config.reversed and geared else 1
+        self._backlash_deg = config.backlash_deg if geared else 0
+        self._limits_deg = (config.min_deg, config.max_deg) if isinstance(config, ArmConfig) else (-math.inf, math.inf)
         self._zero: float | None = None
         self._taut = False
 
+    @property
+    def known(self) -> bool:
+        """Whether it has an angle. After the rig's `reconnect`: whether its position survived."""
+        return self._zero is not None
+
     def declare(self, angle_deg: float) -> None:
         """Say at which angle it stands now."""
-        self._zero = self.axis.position_deg() - self._sign * angle_deg
+        self._zero = self.axis.position_deg() - self._sign * angle_deg if self.geared else 0.0
+        self.last_deg, self.heading_deg = self.angle_deg, None
 
     def forget(self) -> None:
         self._zero, self._taut = None, False
+
+    def reconsider(self) -> None:
+        """Its controller was reopened with no sign of a restart. Keep the zero only if the count bears that out."""
+        if not self.known or self.last_deg is None:
+            return
+        low, high = sorted((self.last_deg, self.last_deg if self.heading_deg is None else self.heading_deg))
+        # A count of nought after a broken move is also what an unseen restart leaves.
+        ambiguous = self.heading_deg is not None and self.axis.position_deg() == 0
+        if ambiguous or not low - self.axis.step_deg <= self.angle_deg <= high + self.axis.step_deg:
+            self.forget()
+        else:
+            self._taut &= self.heading_deg is None
+            self.last_deg, self.heading_deg = self.angle_deg, None
 
     @property
     def angle_deg(self) -> float:
@@ -51,7 +79,7 @@ class Joint:
         """Arrive from below, so that the gears' slack always lies on one side. Return the angle reported."""
         self.require(angle_deg)
         rise = angle_deg - self.angle_deg
-        if self._taut and abs(rise) <= self.axis.step_deg / 2:
+        if self._taut and self.heading_deg is None and abs(rise) <= self.axis.step_deg / 2:
             return self.angle_deg
         if self._backlash_deg and rise < (0 if self._taut else self._backlash_deg):
             self._go(max(angle_deg - self._backlash_deg, self.range_deg[0]))
@@ -60,7 +88,9 @@ class Joint:
         return self.angle_deg
 
     def _go(self, angle_deg: float) -> None:
-        self.axis.move_to(self._known_zero + self._sign * angle_deg)
+        self.heading_deg = angle_deg
+        self.axis.move_to(self._known_zero + self._sign * angle_deg, self.speed_deg_s)
+        self.last_deg, self.heading_deg = self.angle_deg, None
 
     def _angle_at(self, position_deg: float) -> float:
         return round(self._sign * (position_deg - self._known_zero), 4) + 0.0

@@ -3,114 +3,148 @@
 import sys
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-SIMULATED = "sim"
-"""The port and the camera device of a simulated rig."""
+from station.drivers.serial_lines.language import Line, Lines
+from station.rig.policy import CaptureConfig, SafetyConfig
+from station.rig.section import Elevation, Name, Section
+from station.rig.wiring import BUILT_IN, SIMULATED, WIRED, Conflict, check_wiring
 
-Elevation = Annotated[float, Field(ge=-90, le=90)]
-Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
 Backend = Literal["v4l2", "dshow", "msmf", "avfoundation"]
 _USUAL_BACKENDS: dict[str, Backend] = {"win32": "dshow", "darwin": "avfoundation"}
 
 
-class Conflict(ValueError):
-    """Settings that are each valid, but not together. `key` leads from the section to the one to change."""
-
-    def __init__(self, key: str, text: str) -> None:
-        super().__init__(text)
-        self.key = tuple(key.split("."))
-
-
-class Section(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False, strict=True):
-    pass
+def _as_text(name: object) -> object:
+    """Zaber's axes have numbers for names."""
+    return str(name) if type(name) in (int, float) else name
 
 
 class ControllerConfig(Section, frozen=True):
-    driver: Literal["grbl"]
-    port: str = Field(min_length=1)
-    baud: int = Field(default=115200, gt=0)
+    driver: str = Field(min_length=1)
+    port: str = ""
+    baud: int | None = Field(default=None, gt=0)
     homing: bool = False
+    setup: list[Line] = Field(default_factory=list)
+    lines: Lines | None = None
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.driver in WIRED and not self.port:
+            raise Conflict("port", "is missing; add it")
+        if self.driver == "serial" and not self.lines:
+            raise Conflict("lines", "is missing; copy it from `station init --rig serial`")
+        for key, drivers in (("lines", ["serial"]), ("setup", ["marlin", "serial"]), ("options", [])):
+            if getattr(self, key) and self.driver in BUILT_IN and self.driver not in drivers:
+                raise Conflict(key, f"means nothing to the driver {self.driver}; remove it")
+        return self
 
 
 class AxisConfig(Section, frozen=True):
-    controller: str
-    axis: Literal["X", "Y", "Z"]
+    controller: str | None = None
+    axis: Annotated[Line, BeforeValidator(_as_text)] | None = None
+    homing: bool | None = None
     reversed: bool = False
     backlash_deg: float = Field(default=1, ge=0, le=10)
+    steps_per_deg: float | None = Field(default=None, gt=0)
 
 
 class TableConfig(AxisConfig, frozen=True):
+    controller: str
     speed_deg_s: float = Field(default=20, ge=0.1, le=180)
     start_deg: float = Field(default=0, ge=-360, le=360)
     endless: bool = False
 
 
 class ArmConfig(AxisConfig, frozen=True):
+    """With `fixed_deg` there is no arm: start and limits are all that one elevation."""
+
+    fixed_deg: Elevation | None = None
     speed_deg_s: float = Field(default=5, ge=0.1, le=45)
     start_deg: float = Field(ge=-180, le=180)
     min_deg: float = Field(ge=-180, le=180)
     max_deg: float = Field(ge=-180, le=180)
+    waypoints: dict[Elevation, Line] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fixed(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("fixed_deg") is not None:
+            return given | dict.fromkeys(("start_deg", "min_deg", "max_deg"), given["fixed_deg"])
+        return given
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
+        if (self.controller is None) == (self.fixed_deg is None):
+            raise Conflict("controller", "or fixed_deg, for a camera with no arm, is needed; give one of the two")
         if self.min_deg > self.max_deg:
             raise Conflict("max_deg", "is below min_deg; swap them")
         if not self.min_deg <= self.start_deg <= self.max_deg:
             raise Conflict("start_deg", "lies outside min_deg to max_deg; correct one of the three")
+        if self.waypoints and self.start_deg not in self.waypoints:
+            raise Conflict("start_deg", "is not among the waypoints; teach one for it")
         return self
 
 
 class LightConfig(Section, frozen=True):
     pwm: float = Field(default=0, ge=0, le=1)
     relay: bool = False
+    send: list[Line] = Field(default_factory=list)
 
 
 class LampsConfig(Section, frozen=True):
-    controller: str
-    rise_s: float = Field(default=0.1, ge=0, le=60)
-    lights: dict[Name, LightConfig] = Field(min_length=1, max_length=8)
+    """With no `controller` there is one light, which is always on."""
 
-    @model_validator(mode="after")
-    def _distinct(self) -> Self:
-        first: dict[LightConfig, str] = {}
-        for name, light in self.lights.items():
-            if first.setdefault(light, name) != name:
-                raise Conflict(f"lights.{name}", f"is the same as {first[light]}; change or remove it")
-        return self
+    controller: str | None = None
+    rise_s: float = Field(default=0.1, ge=0, le=60)
+    lights: dict[Name, LightConfig] = Field(default_factory=lambda: {"room": LightConfig()}, min_length=1, max_length=8)
+    all_off: list[Line] = Field(default_factory=list)
 
 
 class CameraConfig(Section, frozen=True):
-    driver: Literal["opencv"]
+    driver: str = Field(min_length=1)
     device: int | str
     backend: Backend = _USUAL_BACKENDS.get(sys.platform, "v4l2")
-    width: int = Field(ge=16, le=8192)
-    height: int = Field(ge=16, le=8192)
+    width: int = Field(ge=16, le=16384)
+    height: int = Field(ge=16, le=16384)
     fps: float = Field(default=30, ge=1, le=120)
     fourcc: Annotated[str, Field(pattern=r"^[ -~]{4}$")] | None = None
     queued_frames: int = Field(default=4, ge=1, le=100)
+    lag_s: float | None = Field(default=None, ge=0, le=10)
+    timeout_s: float = Field(default=30, gt=0, le=3600)
+    raw: bool = False
+    options: dict[str, JsonValue] = Field(default_factory=dict)
     exposure: float | None = None
     white_balance: float | None = None
     focus: float | None = None
     unlocked: list[Literal["exposure", "white_balance", "focus"]] = Field(default_factory=list)
 
 
-class CaptureConfig(Section, frozen=True):
-    step_deg: float = Field(default=4.5, gt=0, le=360)
-    lowest_deg: Elevation = 0
-    highest_deg: Elevation = 90
-    settle_s: float = Field(default=0.3, ge=0, le=600)
+class FaultConfig(Section, frozen=True):
+    """As `station.simulators.faults.Fault`."""
 
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.lowest_deg > self.highest_deg:
-            raise Conflict("highest_deg", "is below lowest_deg; swap them")
-        return self
+    kind: Literal[
+        "lost_reply",
+        "garbled_reply",
+        "late_reply",
+        "reset",
+        "unplug_port",
+        "alarm",
+        "collision",
+        "unplug_camera",
+        "freeze_camera",
+    ]
+    at_s: float = Field(default=0, ge=0)
+    at_command: int = Field(default=0, ge=0)
+    duration_s: float = Field(default=3, gt=0, allow_inf_nan=True)
+    controller: str | None = None
 
 
 class SimulatorConfig(Section, frozen=True):
     seed: int = Field(default=0, ge=0)
     meshes: dict[str, str] = Field(default_factory=dict)
+    reboots: bool = True
+    faults: list[FaultConfig] = Field(default_factory=list)
 
 
 class Config(Section, frozen=True):
@@ -119,33 +153,37 @@ class Config(Section, frozen=True):
     controllers: dict[Name, ControllerConfig] = Field(min_length=1)
     table: TableConfig
     arm: ArmConfig
-    lamps: LampsConfig
+    lamps: LampsConfig = LampsConfig()
     camera: CameraConfig
     capture: CaptureConfig = CaptureConfig()
+    safety: SafetyConfig = SafetyConfig()
+
+    def driver_of(self, part: AxisConfig | LampsConfig) -> str | None:
+        return self.controllers[part.controller].driver if part.controller else None
 
     def homes(self, axis: AxisConfig) -> bool:
-        return self.controllers[axis.controller].homing
+        """Whether the axis can find its angle unaided. One that is fixed or set by hand can, and without moving."""
+        if axis.controller is None or self.driver_of(axis) == "manual":
+            return True
+        return self.controllers[axis.controller].homing if axis.homing is None else axis.homing
+
+    @property
+    def only_elevations(self) -> list[float] | None:
+        """Those of a fixed camera or of taught waypoints, which replace the grid's. None if any will do."""
+        if self.arm.fixed_deg is not None:
+            return [self.arm.fixed_deg]
+        return sorted(self.arm.waypoints) or None
 
     @model_validator(mode="after")
     def _wired(self) -> Self:
-        used = {"table": self.table.controller, "arm": self.arm.controller, "lamps": self.lamps.controller}
-        for part, controller in used.items():
-            if controller not in self.controllers:
-                raise Conflict(f"{part}.controller", f"names no controller; choose from {', '.join(self.controllers)}")
-        if (self.table.controller, self.table.axis) == (self.arm.controller, self.arm.axis):
-            raise Conflict("arm.axis", "is the table's axis too; give the arm its own")
-        ports: dict[str, str] = {}
-        for name, board in self.controllers.items():
-            if name not in used.values():
-                raise Conflict(f"controllers.{name}", "drives nothing; remove it")
-            if board.port != SIMULATED and ports.setdefault(board.port, name) != name:
-                raise Conflict(f"controllers.{name}.port", f"is that of {ports[board.port]} too; list a board once")
+        check_wiring(self)
+        self.capture.check_lights(self.lamps.lights)
         return self
 
     @model_validator(mode="after")
     def _wholly_simulated_or_real(self) -> Self:
         devices: dict[str, int | str] = {"camera.device": self.camera.device}
-        devices |= {f"controllers.{name}.port": board.port for name, board in self.controllers.items()}
+        devices |= {f"controllers.{name}.port": board.port for name, board in self.controllers.items() if board.port}
         for key, device in devices.items():
             if self.simulator and device != SIMULATED:
                 raise Conflict(key, "is real, but the rig is simulated; run `station init --rig grbl` in a new folder")

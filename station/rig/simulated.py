@@ -2,25 +2,32 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import yaml
 from pydantic import JsonValue
 
 from station.drivers.clock import Clock
+from station.drivers.serial_link import OpenPort
 from station.errors import StationError
-from station.rig.config import parse_config, preset
+from station.rig.catalogue import Host
+from station.rig.config import preset
+from station.rig.fakes import FakeOperator, fake_board
 from station.rig.rig import Rig
 from station.rig.schema import Config, SimulatorConfig
-from station.simulators.grbl_firmware import FakeGrbl
-from station.simulators.grbl_language import RIG_SETTINGS
-from station.simulators.grbl_machine import AXES
+from station.rig.wiring import SIMULATED
+from station.simulators.cable import FaultyBoard
+from station.simulators.dslr import FakeGPhoto
+from station.simulators.faults import CameraHealth, Fault, Faults
 from station.simulators.mesh import Mesh, load_mesh
 from station.simulators.objects import NAMES, built_in
 from station.simulators.ports import FakePort
 from station.simulators.sensor import FakeSensor
-from station.simulators.steppers import Motor
-from station.simulators.world import World
+from station.simulators.world import LAMP_RISE_S, World
+from station.simulators.zaber_firmware import connect_library
 from station.workspace.names import clean_name
 
 MEMORY = ".simulator.json"
@@ -37,20 +44,67 @@ class SimulatedRig(Rig):
     source = "simulated"
 
     def __init__(
-        self, config: Config, *, meshes: Meshes | None = None, folder: Path | None = None, clock: Clock | None = None
+        self,
+        config: Config,
+        *,
+        meshes: Meshes | None = None,
+        folder: Path | None = None,
+        clock: Clock | None = None,
+        faults: Iterable[Fault] = (),
     ) -> None:
         simulator = config.simulator or SimulatorConfig()
         files = {name: (folder or Path()) / file for name, file in simulator.meshes.items()}
         self._meshes = {clean_name(name): mesh for name, mesh in {**files, **(meshes or {})}.items()}
         memory = folder / MEMORY if folder else None
         self.world = World(seed=simulator.seed, arm_deg=config.arm.start_deg, clock=clock, memory=memory)
-        self.firmware = {name: _board(name, config, self.world) for name in config.controllers}
-        super().__init__(
-            config,
-            clock=self.world.clock,
-            ports=lambda name: lambda port, baud: FakePort(self.firmware[name], self.world.clock),
-            open_video=lambda device, api: FakeSensor(self.world),
+        ordered = [Fault(**fault.model_dump()) for fault in simulator.faults]
+        self.faults = Faults([*ordered, *faults], simulator.seed)
+        self.firmware = {
+            name: fake_board(name, config, self.world)
+            for name, board in config.controllers.items()
+            if board.driver != "manual"
+        }
+        self.boards = {name: FaultyBoard(firmware, self.faults, name) for name, firmware in self.firmware.items()}
+        self.operator = FakeOperator(config, self.world)
+        health, camera, clock = CameraHealth(self.faults), config.camera, self.world.clock
+        self.dslr = FakeGPhoto(self.world, camera.width, camera.height, raw=camera.raw, health=health)
+        for board in self.boards.values():
+            board.firmware.advance(clock.now())
+            board.power_up()
+        if config.lamps.controller is None:
+            self.world.bright_lamp.ramp(clock.now() - 1, 1, LAMP_RISE_S)
+
+        def ports(name: str) -> OpenPort:
+            reboots = simulator.reboots and config.controllers[name].driver != "zaber"
+            return lambda port, baud: FakePort(self.boards[name], clock, reboots=reboots)
+
+        host = Host(
+            clock=clock,
+            prompt=self.operator,
+            ports=ports,
+            zaber=lambda name: partial(connect_library, ports(name), clock),
+            open_video=lambda device, api: FakeSensor(self.world, health=health, advance=self._catch_up),
+            gphoto2=self.dslr,
         )
+        super().__init__(config, host)
+
+    @property
+    def moved_after_collision(self) -> bool:
+        """Whether any motor has set off since the first ordered collision or emergency stop."""
+        self._catch_up()
+        return any(board.steppers.last_start_s > self.faults.first_alarm_s for board in self.firmware.values())
+
+    @property
+    def lamps_reachable(self) -> bool:
+        """Whether a program could switch them off now."""
+        self._catch_up()
+        board = self.boards.get(self.config.lamps.controller or "")
+        return board is not None and board.plugged and not board.firmware.halted
+
+    def _catch_up(self) -> None:
+        """Boards act only when they are told the time, so tell them before looking at the world."""
+        for board in self.boards.values():
+            board.advance(self.clock.now())
 
     def receive(self, name: str) -> dict[str, JsonValue]:
         if name not in self._meshes and name not in NAMES:
@@ -65,40 +119,45 @@ class SimulatedRig(Rig):
         return {"simulator.mesh": hashlib.sha256(self.world.mesh.points.tobytes()).hexdigest()[:12]}
 
 
-def simulated_rig(
-    *, seed: int = 0, width: int = 320, height: int = 240, meshes: Meshes | None = None, homing: bool = True
-) -> SimulatedRig:
-    """The rig of `station init --rig sim`, with no file. `meshes` adds objects by name to the built-in ones."""
-    settings = parse_config(preset("sim"), "sim.yaml").model_dump()
+def simulated_settings(
+    kind: str = "grbl",
+    camera: str = "opencv",
+    *,
+    seed: int = 0,
+    width: int = 320,
+    height: int = 240,
+    homing: bool = True,
+) -> dict[str, Any]:
+    """What station.yaml would hold for the simulated counterpart of that kind of rig."""
+    settings: dict[str, Any] = yaml.safe_load(preset("sim"))
+    real = yaml.safe_load(preset(kind))
     settings["simulator"]["seed"] = seed
-    settings["camera"] |= {"width": width, "height": height}
-    settings["controllers"]["main"]["homing"] = homing
-    if not homing:
+    settings["camera"] |= {"driver": camera, "width": width, "height": height}
+    settings["lamps"] = real["lamps"] | {"rise_s": settings["lamps"]["rise_s"]}
+    settings["controllers"] = real["controllers"]
+    if kind != "manual":
+        settings["controllers"]["main"] |= {"port": SIMULATED, "homing": homing}
+    for part in ("table", "arm"):
+        settings[part] |= {"axis": real[part].get("axis")}
+    if not homing or kind == "manual":
         settings["table"]["start_deg"] = 0
-    return SimulatedRig(Config.model_validate(settings), meshes=meshes)
+    return settings
 
 
-def _board(name: str, config: Config, world: World) -> FakeGrbl:
-    homing = config.controllers[name].homing
-    settings = {**RIG_SETTINGS, 1: 255, 20: homing, 22: homing}
-    # An axis that drives nothing still needs a switch, since GRBL homes all three.
-    motors = {axis: Motor(switch_deg=0) for axis in AXES}
-    joints = (
-        (config.table, world.table, 400 / 9, 400 - config.table.start_deg),
-        (config.arm, world.arm, 40, config.arm.max_deg - config.arm.min_deg + 10),
-    )
-    for wiring, joint, steps_per_deg, travel_deg in joints:
-        if wiring.controller == name:
-            index = AXES.index(wiring.axis)
-            # The switch is at the joint's low end, one pull-off below where homing leaves it.
-            switch_deg = wiring.start_deg - round(settings[27] * steps_per_deg) / steps_per_deg
-            if homing and not switch_deg <= joint.heading_for <= switch_deg + travel_deg:
-                # The settings were edited since it last ran, and a rebuilt rig starts within its travel.
-                joint.ramp(world.clock.now() - 1, wiring.start_deg, duration_s=1)
-            motors[wiring.axis] = Motor(
-                joint, (-1 if wiring.reversed else 1) / steps_per_deg, switch_deg if homing else None
-            )
-            settings |= {100 + index: steps_per_deg, 130 + index: travel_deg}
-            settings[23] += 0 if wiring.reversed else 2**index
-    lamps = (world.bright_lamp, world.dark_lamp) if config.lamps.controller == name else (None, None)
-    return FakeGrbl(motors, settings=settings, pwm_lamp=lamps[0], relay_lamp=lamps[1])
+def simulated_rig(
+    kind: str = "grbl",
+    camera: str = "opencv",
+    *,
+    seed: int = 0,
+    width: int = 320,
+    height: int = 240,
+    meshes: Meshes | None = None,
+    homing: bool = True,
+    faults: Iterable[Fault] = (),
+) -> SimulatedRig:
+    """The rig of `station init --rig sim`, with no file, on the controller of any preset and with either camera.
+
+    `meshes` adds objects by name to the built-in ones.
+    """
+    settings = simulated_settings(kind, camera, seed=seed, width=width, height=height, homing=homing)
+    return SimulatedRig(Config.model_validate(settings), meshes=meshes, faults=faults)

@@ -1,0 +1,63 @@
+# A turntable, a camera arm and two lamps on a 3D printer's board with Marlin, and a camera that OpenCV can open.
+# Nothing moves until the arm's three empty values are filled in. Then run `station check`.
+# The drivers have met no physical hardware yet: stay by the rig, with nothing of value on it, for the first run.
+format: 1
+
+controllers:             # add a second or third, if table, arm or lamps have their own board
+  main:
+    driver: marlin
+    port: /dev/ttyUSB0   # better a name under /dev/serial/by-id, which survives replugging; COM3 on Windows
+    baud: 250000         # many vendors' builds use 115200
+    homing: false        # true: home with G28 before each capture. The table or the arm may have a homing of its own
+    setup:               # sent at every connection, and never saved on the board
+      - M204 T120        # acceleration, in degrees a second squared; keep it low for a fragile object
+      - M211 S0          # soft endstops off, or a printer's 200 mm would cut the turn short
+      # - M92 X8.888889 Y40   # steps a degree. Needed unless the board already counts one unit a degree
+
+table:
+  controller: main
+  axis: X
+  reversed: false        # true if positive moves turn it clockwise, seen from above
+  speed_deg_s: 20        # of every move, the return included
+  backlash_deg: 1        # a move back goes this much further, then comes forward
+  start_deg: 0           # where it stands at the start; with homing, use -2 to leave room for the backlash
+  endless: false         # true if no cable or switch keeps it from turning on and on; it then never rewinds
+
+arm:                     # angles are the camera's elevation: 0 level, 90 from above. With no arm, keep only  fixed_deg: 30
+  controller: main
+  axis: Y
+  reversed: false        # true if positive moves lower the camera
+  speed_deg_s: 5
+  backlash_deg: 1
+  start_deg:             # FILL IN: where homing leaves it; without homing, where it rests when a capture starts
+  min_deg:               # FILL IN: the lowest that it can go without touching anything
+  max_deg:               # FILL IN: the highest
+
+lamps:                   # for one light that is always on, delete this section
+  controller: main
+  rise_s: 0.2            # until a switched lamp is steady; Marlin may take 0.1 s to pass a fan's value on
+  all_off: [M107 P0, M107 P1]   # two fan outputs. A board with one needs M42 for the second lamp
+  lights:                # the lines sent after all_off. The camera is locked under the first, so put the brightest first
+    bright: {send: [M106 P0 S255]}
+    dark: {send: [M106 P1 S255]}
+
+camera:
+  driver: opencv
+  device: 0              # an index; on Linux, better a name under /dev/v4l/by-id
+  # backend: v4l2        # v4l2 on Linux, dshow (or msmf) on Windows, avfoundation on macOS
+  width: 640
+  height: 480
+  fps: 30
+  # fourcc: MJPG         # some large sizes need it, but it is lossy
+  queued_frames: 4       # old frames that the camera holds; raise it if a picture shows the pose before
+  lag_s:                 # for how long new frames still show the past. Empty: measured with the lamps, on Linux
+  exposure:              # these three are in the camera's own units. Empty: fixed where the camera puts them
+  white_balance:
+  focus:
+  unlocked: []           # those of the three that the camera does not let a program fix
+
+capture:
+  step_deg: 4.5          # of table and arm: 21 elevations x 80 table angles x 2 lights = 3,360 frames
+  lowest_deg: 0
+  highest_deg: 90
+  settle_s: 0.3          # after each move, for the shaking to die down

@@ -1,0 +1,82 @@
+# A home-made controller or a robot arm that speaks in lines of text, with a camera that OpenCV can open.
+# Change the lines below to those of your controller.
+# Nothing moves until the arm's three empty values are filled in. Then run `station check`.
+# The drivers have met no physical hardware yet: stay by the rig, with nothing of value on it, for the first run.
+format: 1
+
+controllers:             # add a second or third, if table, arm or lamps have their own board
+  main:
+    driver: serial
+    port: /dev/ttyUSB0   # better a name under /dev/serial/by-id, which survives replugging; COM3 on Windows
+    baud: 115200
+    homing: false        # true: send the home line before each capture. The table or the arm may have its own homing
+    setup: []            # lines sent at every connection
+    lines:               # what is sent may hold {axis}, {position} in degrees, {steps} and {speed} in degrees a second
+      ending: "\n"
+      boot_s: 3          # the longest that it takes to start once its port is opened
+      move: MOVE {axis} {position} {speed}      # to an absolute position
+      move_waypoint: JOINTS {axis} {waypoint}   # for an arm with waypoints
+      move_s: 5          # allowed for a move, beyond half as long again as its speed implies
+      position: POS {axis}                      # without one, a lost reply or a stall cannot be seen through
+      home: HOME {axis}
+      stop: STOP         # must brake gently and leave the motors on
+      clear: CLEAR       # ends an alarm; sent only when an operator clears it
+      # poll: STATE {axis}                      # for a controller that says it is done only when asked
+      # The rest are regular expressions, looked for in each line that comes back.
+      banner: ^READY     # said on starting, so a restart is noticed
+      done: ^DONE {axis}$                       # said once a move or homing has come to rest
+      position_reply: ^POS {axis} (.+)$
+      ok: ^OK$           # the answer to a lamp or setup line
+      error: ^ERROR
+      alarm: ^ALARM      # a limit, a stall or the emergency stop
+
+table:
+  controller: main
+  axis: X
+  reversed: false        # true if positive moves turn it clockwise, seen from above
+  speed_deg_s: 20        # of every move, the return included
+  backlash_deg: 1        # a move back goes this much further, then comes forward
+  start_deg: 0           # where it stands at the start; with homing, use -2 to leave room for the backlash
+  endless: false         # true if no cable or switch keeps it from turning on and on; it then never rewinds
+
+arm:                     # angles are the camera's elevation: 0 level, 90 from above. With no arm, keep only  fixed_deg: 30
+  controller: main
+  axis: Y
+  reversed: false        # true if positive moves lower the camera
+  speed_deg_s: 5
+  backlash_deg: 1
+  start_deg:             # FILL IN: where homing leaves it; without homing, where it rests when a capture starts
+  min_deg:               # FILL IN: the lowest that it can go without touching anything
+  max_deg:               # FILL IN: the highest
+  # waypoints:           # a robot arm: what {waypoint} stands for at each elevation. These replace the grid's
+  #   0: 10 -40 30       # teach them so that the straight way from each to the next is clear
+  #   45: 35 -20 30
+
+lamps:                   # for one light that is always on, delete this section
+  controller: main
+  rise_s: 0.1            # until a switched lamp is steady: 0.1 for LEDs on a relay, 1 or more for halogen
+  all_off: [LAMP 1 OFF, LAMP 2 OFF]
+  lights:                # the lines sent after all_off. The camera is locked under the first, so put the brightest first
+    bright: {send: [LAMP 1 ON]}
+    dark: {send: [LAMP 2 ON]}
+
+camera:
+  driver: opencv
+  device: 0              # an index; on Linux, better a name under /dev/v4l/by-id
+  # backend: v4l2        # v4l2 on Linux, dshow (or msmf) on Windows, avfoundation on macOS
+  width: 640
+  height: 480
+  fps: 30
+  # fourcc: MJPG         # some large sizes need it, but it is lossy
+  queued_frames: 4       # old frames that the camera holds; raise it if a picture shows the pose before
+  lag_s:                 # for how long new frames still show the past. Empty: measured with the lamps, on Linux
+  exposure:              # these three are in the camera's own units. Empty: fixed where the camera puts them
+  white_balance:
+  focus:
+  unlocked: []           # those of the three that the camera does not let a program fix
+
+capture:
+  step_deg: 4.5          # of table and arm: 21 elevations x 80 table angles x 2 lights = 3,360 frames
+  lowest_deg: 0
+  highest_deg: 90
+  settle_s: 0.3          # after each move, for the shaking to die down
