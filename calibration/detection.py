@@ -1,6 +1,5 @@
 """Finding a board in a picture, or saying why it cannot be found. The work is bounded whatever the picture holds."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -8,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from station.calibration.boards import MARKER_CORNERS, MAX_SIDE, Board, Ints, dictionary
-from station.calibration.corners import Grey, local_maps, mapped, refine_crossings, refine_marker, sample, smoothed
+from station.calibration.chessboard import find_grids, upright
+from station.calibration.corners import (
+    Grey,
+    evened,
+    mapped,
+    refine_crossings,
+    refine_marker,
+    rescaled,
+    smoothed,
+    within,
+)
 from station.calibration.pose import Floats
 
 MIN_CORNERS = 6
@@ -43,9 +52,9 @@ def detect(pixels: NDArray[np.uint8], board: Board) -> Sighting | Miss:
     full = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels, np.uint8)
     if min(full.shape) < 64:
         return Miss("too small to show a board")
-    grey = _within(full, _WORK_SIDE)
+    grey = within(full, _WORK_SIDE)
     # Shrinking averages noise away, so a frame with the lamps off is left with no detail at all.
-    small = _within(grey, 200).astype(np.float32)
+    small = within(grey, 200).astype(np.float32)
     if np.percentile(np.abs(small - cv2.blur(small, (15, 15))), 99.8) < 5:
         cause = "dark; were the lamps off?" if small.mean() < 60 else "blank; is it overexposed or the lens covered?"
         return Miss(f"the picture is {cause}")
@@ -55,18 +64,7 @@ def detect(pixels: NDArray[np.uint8], board: Board) -> Sighting | Miss:
     ids, at = found
     if board.kind != "aruco" and (len(ids) < MIN_CORNERS or _in_a_line(board.points(ids))):
         return Miss(f"only {len(ids)} corners are clear, or they lie in a line; avoid glare, blur and cover")
-    return Sighting((full.shape[1], full.shape[0]), ids, _rescaled(at, grey, full))
-
-
-def _within(grey: Grey, side: int) -> Grey:
-    if (factor := side / max(grey.shape)) >= 1:
-        return grey
-    size = [max(1, round(length * factor)) for length in grey.shape[::-1]]
-    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def _rescaled(pixels: Floats, source: Grey, target: Grey) -> Floats:
-    return np.asarray((pixels + 0.5) * np.divide(target.shape, source.shape)[::-1] - 0.5)
+    return Sighting((full.shape[1], full.shape[0]), ids, rescaled(at, grey, full))
 
 
 def _in_a_line(points: Floats) -> bool:
@@ -76,24 +74,15 @@ def _in_a_line(points: Floats) -> bool:
     return len(flat) <= MAX_SIDE and any(np.linalg.matrix_rank(rest - rest[0], tol=1e-6) < 2 for rest in rests)
 
 
-def _evened(grey: Grey) -> Grey:
-    """With glare, flicker bands and greyish blacks evened out."""
-    image, window = smoothed(grey), (max(grey.shape) // 12 | 1,) * 2
-    detail = image - cv2.blur(image, window)
-    return np.asarray(np.clip(128 + 90 * detail / (cv2.blur(np.abs(detail), window) + 4), 0, 255), np.uint8)
-
-
 def _chessboard(grey: Grey, board: Board) -> _Found:
-    wanted = (board.rows - 1, board.columns - 1)
-    small, other = _within(grey, _SEARCH_SIDE), None
-    for grid in _grids(small, wanted):
+    wanted, other = (board.rows - 1, board.columns - 1), None
+    for grid in find_grids(grey, wanted[::-1]):
         if grid.shape[:2] in (wanted, wanted[::-1]):
-            image = smoothed(grey)
-            corners = _upright(image, _rescaled(grid, small, grey), wanted).reshape(-1, 2)
-            ids = np.arange(board.corner_count)
-            squares = board.points(ids)[:, :2] / board.square_mm
-            corners, clear = refine_crossings(image, local_maps(squares, corners, squares), 0.5)
-            return ids[clear], corners[clear]
+            corners = upright(grey, grid, wanted).reshape(-1, 2)
+            ids = np.flatnonzero(np.isfinite(corners[:, 0]))
+            return ids, corners[ids]
+        if other is not None and grid.shape[:2] in (other.shape[:2], other.shape[1::-1]):
+            break  # Two searches agree.
         if other is None or grid.size > other.size:
             other = grid
     if other is None:
@@ -101,39 +90,6 @@ def _chessboard(grey: Grey, board: Board) -> _Found:
     rows, columns = sorted(other.shape[:2], reverse=board.rows > board.columns)
     reason = f"shows {columns} x {rows} inner corners, not {wanted[1]} x {wanted[0]}"
     return Miss(reason, replace(board, columns=columns + 1, rows=rows + 1))
-
-
-def _grids(grey: Grey, wanted: tuple[int, int]) -> Iterator[Floats]:
-    """(rows, columns, 2) grids of corners, from ever more costly searches."""
-
-    def search(image: Grey, size: tuple[int, int], flags: int = 0) -> list[Floats]:
-        # Without LARGER, a count that is too small would match some part of the board.
-        found, corners, meta = cv2.findChessboardCornersSBWithMeta(image, size, flags | cv2.CALIB_CB_LARGER)
-        return [np.asarray(corners, np.float64).reshape(*meta.shape[:2], 2)] if found else []
-
-    size = (wanted[1], wanted[0])
-    yield from (grids := search(grey, size))
-    evened = _evened(grey)
-    for image, least, flags in ((grey, (3, 3), cv2.CALIB_CB_ACCURACY), (evened, (3, 3), cv2.CALIB_CB_EXHAUSTIVE)):
-        yield from (more := search(image, least, flags))
-        grids += more
-    # The older detector copes with steeper slants, but can take minutes on noise: it gets only what holds a pattern.
-    if grids and all(grid.size < 2 * size[0] * size[1] + 2 * max(size) + 1 for grid in grids):
-        for image in (grey, evened):
-            found, corners = cv2.findChessboardCorners(cv2.GaussianBlur(image, (3, 3), 0), size)
-            if found:
-                yield np.asarray(corners, np.float64).reshape(*wanted, 2)
-
-
-def _upright(image: NDArray[np.float32], grid: Floats, shape: tuple[int, int]) -> Floats:
-    """Ordered as seen from the front, with a black square at the top left where the board allows."""
-    if grid.shape[:2] != shape:
-        grid = grid.transpose(1, 0, 2)
-    if np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0:
-        grid = grid[::-1]
-    shades = sample(image, (grid[1:, 1:] + grid[:-1, :-1]) / 2)
-    odd = np.indices(shades.shape).sum(axis=0) % 2 == 1
-    return grid[::-1, ::-1] if shades[~odd].mean() > shades[odd].mean() else grid
 
 
 def _markers(grey: Grey, name: str) -> dict[int, Floats]:
@@ -149,10 +105,10 @@ def _markers(grey: Grey, name: str) -> dict[int, Floats]:
 def _read_markers(grey: Grey, board: Board, *, enough: int) -> dict[int, Floats] | Miss:
     markers = _markers(grey, board.dictionary)
     if len(markers) < enough:
-        markers = _markers(_evened(grey), board.dictionary) | markers
+        markers = _markers(evened(grey), board.dictionary) | markers
     if len(markers) >= (3 if board.kind == "charuco" else 1):
         return markers
-    small = _within(grey, _SEARCH_SIDE)
+    small = within(grey, _SEARCH_SIDE)
     for name in (f"DICT_{family}" for family in _FAMILIES):
         if name[:9] != board.dictionary[:9] and len(_markers(small, name)) >= 3:
             return Miss(f"its markers are from {name}, not {board.dictionary}", replace(board, dictionary=name))
@@ -179,10 +135,10 @@ def _charuco(grey: Grey, board: Board) -> _Found:
     near = np.linalg.norm(squares[:, None] - known, axis=2).min(axis=1) < 2
     ids, squares, image = ids[near], squares[near], smoothed(grey)
     clear = 0.3 * (1 - board.marker_mm / board.square_mm)
-    corners, seen = refine_crossings(image, local_maps(known, pixels, squares), clear)
+    corners, seen = refine_crossings(image, known, pixels, squares, clear)
     if seen.sum() >= MIN_CORNERS and not _in_a_line(squares[seen]):
         # The corners just found guide a second look better than the markers' rough outlines did.
-        corners, seen = refine_crossings(image, local_maps(squares[seen], corners[seen], squares), clear)
+        corners, seen = refine_crossings(image, squares[seen], corners[seen], squares, clear)
     return ids[seen], corners[seen]
 
 

@@ -10,7 +10,11 @@ MAX_SCALE_ERROR = 0.02
 """Smaller errors are corrected in the poses. Larger ones also leave gaps in the grid, or overrun the arm's limits."""
 MAX_SCATTER_DEG = 1.0
 MAX_ZERO_DEG = 2.0
-MIN_JUMP_DEG = 1.0
+MAX_JUMP_DEG = 2.0
+"""A skipped tooth is about this or more. The play of a small geared motor can be half of it, and gets a warning."""
+
+_NOTED_SHARE = 0.25
+"""Of these limits, from which on there is a warning."""
 
 
 def drive_faults(name: str, drive: Drive, commanded: Floats, errors: Floats) -> list[str]:
@@ -18,7 +22,7 @@ def drive_faults(name: str, drive: Drive, commanded: Floats, errors: Floats) -> 
     faults, ratio = [], abs(drive.scale)
     if drive.scale < 0:
         way = "turns clockwise, seen from above," if name == "table" else "lowers the camera"
-        faults.append(f"the {name} {way} as its angle rises; flip {name}.reversed in station.yaml")
+        faults.append(f"the {name} {way} as its angle rises; flip {name}.reversed, or the signs in poses.csv")
     slip = _slip(commanded, errors)
     # A slip bends the fitted ratio a little, too.
     if abs(ratio - 1) > (0.15 if slip else MAX_SCALE_ERROR):
@@ -31,32 +35,37 @@ def drive_faults(name: str, drive: Drive, commanded: Floats, errors: Floats) -> 
     return faults
 
 
-def _slip(commanded: Floats, errors: Floats) -> str | None:
-    if len(errors) >= 6:
-        # A slip lasts, so it survives a running median, as one bad stop does not.
-        steps = np.abs(np.diff(median_filter(errors, 3, mode="mirror")))
-        if steps.max() > max(MIN_JUMP_DEG, 9 * np.median(np.abs(np.diff(errors)))):
-            return f"its angle jumps by {steps.max():.1f} degrees on the way to {commanded[steps.argmax() + 1]:g}"
-    if errors.std() > MAX_SCATTER_DEG:
-        return f"its stops scatter by {errors.std():.1f} degrees"
-    return None
+def _slip(commanded: Floats, errors: Floats, share: float = 1.0) -> str | None:
+    scatter = f"its stops scatter by {errors.std():.1f} degrees" if errors.std() > share * MAX_SCATTER_DEG else None
+    return _jump(commanded, errors, share * MAX_JUMP_DEG) or scatter
+
+
+def _jump(commanded: Floats, errors: Floats, least_deg: float) -> str | None:
+    if len(errors) < 6:
+        return None
+    # A slip lasts, so it survives a running median, as one bad stop does not.
+    steps = np.abs(np.diff(median_filter(errors, 3, mode="mirror")))
+    if steps.max() <= max(least_deg, 9 * np.median(np.abs(np.diff(errors)))):
+        return None
+    return f"its angle jumps by {steps.max():.1f} degrees on the way to {commanded[steps.argmax() + 1]:g}"
 
 
 def lone_errors(errors: Floats) -> list[int]:
     """Stops far from where both neighbours agree: a photo with the wrong angle, or one taken while moving."""
     apart = np.abs(errors - median_filter(errors, 3, mode="mirror"))
-    lone = np.flatnonzero(apart > max(2 * MIN_JUMP_DEG, 9 * np.median(np.abs(np.diff(errors)))))
-    lone = lone[np.abs(errors - np.median(errors))[lone] > MIN_JUMP_DEG]
+    lone = np.flatnonzero(apart > max(MAX_JUMP_DEG, 9 * np.median(np.abs(np.diff(errors)))))
+    lone = lone[np.abs(errors - np.median(errors))[lone] > MAX_JUMP_DEG / 2]
     return [int(index) for index in lone] if len(lone) <= len(errors) / 10 else []
 
 
-def drive_warnings(name: str, drive: Drive) -> list[str]:
-    if drive.backlash_deg < 0.75:  # The presets take up 1 degree.
-        return []
-    needed = np.ceil(1.5 * drive.backlash_deg)
-    return [
-        f"the {name} has {drive.backlash_deg:.1f} degrees of backlash; set {name}.backlash_deg to {needed:g} or more"
-    ]
+def drive_warnings(name: str, drive: Drive, commanded: Floats, errors: Floats) -> list[str]:
+    warnings = []
+    if drive.backlash_deg > 0.75:  # The presets take up 1 degree.
+        needed = f"set {name}.backlash_deg to {np.ceil(1.5 * drive.backlash_deg):g} or more"
+        warnings.append(f"the {name} has {drive.backlash_deg:.1f} degrees of backlash; {needed}")
+    if not _slip(commanded, errors) and (play := _slip(commanded, errors, _NOTED_SHARE)):
+        warnings.append(f"the {name} has play or slips: {play}, and poses may be off by as much; check belt and gears")
+    return warnings
 
 
 def zero_warnings(zero_deg: float) -> list[str]:

@@ -51,12 +51,14 @@ class RigCalibration:
 def fit_rig(views: Sequence[View], board: Board, camera: CameraCalibration | None) -> RigCalibration:
     """`views` in the order taken. A board refines the lens within `camera`'s uncertainty; loose markers do not.
 
-    Pass None for `camera` if these same views are all that is known of the lens, so that they do not count twice.
+    With None for `camera`, the lens comes from these views alone.
     """
     require_at_most(len(views), MAX_PHOTOS)
     points = usable(_without_stray_markers(views, board), board, MIN_VIEWS)
     if len({view.phi_x for view in points.views}) > MAX_ELEVATIONS:
         raise Refusal(f"the photos have over {MAX_ELEVATIONS} elevations; give the commanded ones", points.every)
+    if camera and _made_from(camera, points):
+        camera = None  # Or the same evidence would count twice.
     lens = _lens(points, camera)
     guess = Intrinsics.from_terms(points.size, lens.terms(lens.start))
     if board.symmetry > 1:
@@ -108,6 +110,11 @@ def _without_stray_markers(views: Sequence[View], board: Board) -> Sequence[View
     return kept
 
 
+def _made_from(camera: CameraCalibration, points: Points) -> bool:
+    here = {tuple(seen.pixels[0].round(4)) for seen in points.sightings}
+    return camera.evidence is not None and all(view.pixels[0] in here for view in camera.evidence.used)
+
+
 def _lens(points: Points, camera: CameraCalibration | None) -> Lens:
     if camera is None:
         require_grid(points.board)
@@ -151,11 +158,13 @@ def _judged(model: RigModel, *, lens_from_views: bool) -> RigCalibration:
     geometry = model.geometry(fit.values)
     names, values, covariance = model.figures()
     faults = diagnosis.drive_faults("table", geometry.table, layout.phi_y[used], table_errors[used])
-    warnings = diagnosis.drive_warnings("table", geometry.table)
+    warnings = diagnosis.drive_warnings("table", geometry.table, layout.phi_y[used], table_errors[used])
     if isinstance(arm := geometry.arm, CircleArm):
         drive = Drive(scale=arm.scale, backlash_deg=arm.backlash_deg)
-        faults += diagnosis.drive_faults("arm", drive, layout.phi_x, arm_errors)
-        warnings += diagnosis.drive_warnings("arm", drive) + diagnosis.zero_warnings(arm.zero_deg)
+        taken = list(dict.fromkeys(layout.stop_of[used]))
+        faults += diagnosis.drive_faults("arm", drive, layout.phi_x[taken], arm_errors[taken])
+        warnings += diagnosis.drive_warnings("arm", drive, layout.phi_x[taken], arm_errors[taken])
+        warnings += diagnosis.zero_warnings(arm.zero_deg)
     elif np.ptp(layout.phi_x):
         faults += _free_arm_faults(layout.phi_x, position(model.cameras(fit.values)))
         warnings.append(

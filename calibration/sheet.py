@@ -1,4 +1,4 @@
-"""A board as a vector PDF at true size, with rulers that show whether the printer kept it."""
+"""A board as a vector PDF at true size, with a ruler that shows whether the printer kept it."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ PAPER_MM: dict[Paper, tuple[float, float]] = {"a4": (210.0, 297.0), "letter": (2
 RULER_MM = 100
 
 _POINTS_PER_MM = 72 / 25.4
-_SIDE_MM, _FOOT_MM = 15.0, 42.0
+_SIDE_MM, _FOOT_MM = 12.0, 34.0
 _LOOSE_MARKERS = 6
 
 
@@ -32,16 +32,16 @@ def sheet(board: Board, paper: Paper) -> bytes:
     ink = ink + np.tile([width / 2, _FOOT_MM + room[1] / 2], 2)
     # One path and one fill, so that no seams show between a marker's cells.
     drawing = [f"{x0:.4f} {y0:.4f} {x1 - x0:.4f} {y1 - y0:.4f} re" for x0, y0, x1, y1 in ink] + ["f", "0.15 w"]
-    left, base = (width - RULER_MM) / 2, 28.0
+    left, base = (width - RULER_MM) / 2, 23.0
     drawing.append(f"{left} {base} m {left + RULER_MM} {base} l")
     for mm in range(RULER_MM + 1):
         drawing.append(f"{left + mm} {base} m {left + mm} {base + (4 if mm % 10 == 0 else 3 if mm % 5 == 0 else 2)} l")
     drawing.append("S")
     drawing += [_text(left + mm - 0.75 * len(str(mm)), base - 3.5, str(mm)) for mm in range(0, RULER_MM + 1, 10)]
     drawing += [
-        _text(_SIDE_MM, 18, f"--board {board}"),
-        _text(_SIDE_MM, 14, f"Print at 100 %, not fitted to the page. The ruler must then measure {RULER_MM} mm."),
-        _text(_SIDE_MM, 10, "If it measures 94 mm, say, add --ruler 94 when you calibrate. Glue the sheet down flat."),
+        _text(_SIDE_MM, 15, f"--board {board}"),
+        _text(_SIDE_MM, 11.5, f"Print at 100 %, not fitted to the page. The ruler must then measure {RULER_MM} mm."),
+        _text(_SIDE_MM, 8, "If it measures 94 mm, say, add --ruler 94 when you calibrate. Glue the sheet down flat."),
     ]
     return _pdf(width, height, f"{_POINTS_PER_MM:.8f} 0 0 {_POINTS_PER_MM:.8f} 0 0 cm\n" + "\n".join(drawing))
 

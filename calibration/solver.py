@@ -193,7 +193,9 @@ class Adjustment:
         covariance = np.zeros((len(self._x), len(self._x)))
         normal = self._equations()[0]
         covariance[np.ix_(self._free, self._free)] = cho_solve(self._factored(normal, 0), np.eye(self._free.sum()))
-        dragged = (np.eye(len(normal))[:, self._trusted] - covariance @ normal[:, self._trusted]) * self._std[self._trusted]
+        dragged = (np.eye(len(normal))[:, self._trusted] - covariance @ normal[:, self._trusted]) * self._std[
+            self._trusted
+        ]
         return np.asarray(covariance + dragged @ dragged.T)
 
     def _factored(self, normal: Floats, damping: float) -> object:
