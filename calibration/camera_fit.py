@@ -42,14 +42,7 @@ def fit_camera(views: Sequence[View], board: Board) -> CameraCalibration:
     require_at_most(len(views), MAX_PHOTOS)
     points = usable([replace(view, phi_x=None, phi_y=0.0, approach=(1, 1)) for view in views], board, MIN_VIEWS)
     fit, poses = adjust_camera(points)
-    normals = poses[np.unique(points.view_of[fit.inliers]), :3, 2]
-    spread = np.degrees(np.arccos(np.clip((normals @ normals.T).min(), -1, 1)))
-    if len(normals) < MIN_VIEWS or spread < MIN_SPREAD_DEG:
-        raise Refusal(
-            f"the board was found in {len(points.views)} photos, but they are too alike to fix the focal length: "
-            f"its tilt varies by only {spread:.0f} degrees; {_ADVICE}",
-            points.every,
-        )
+    require_spread(points, poses[np.unique(points.view_of[fit.inliers])])
     intrinsics = Intrinsics.from_terms(points.size, fit.values["lens"])
     covariance = fit.covariance_of(lambda values: values["lens"], ["lens"])
     require_sound(points, fit.rms_px, intrinsics, covariance, "is the board flat, and were zoom and focus fixed?")
@@ -103,6 +96,17 @@ def adjust_camera(points: Points) -> tuple[Adjustment, Floats]:
     }
     fit = Adjustment(predict, points.pixels, points.view_of, unknowns)
     return fit, starts @ from_six(fit.values["poses"])
+
+
+def require_spread(points: Points, camera_from_board: Floats) -> None:
+    normals = camera_from_board[:, :3, 2]
+    spread = np.degrees(np.arccos(np.clip((normals @ normals.T).min(initial=1), -1, 1)))
+    if len(normals) < MIN_VIEWS or spread < MIN_SPREAD_DEG:
+        raise Refusal(
+            f"the board was found in {len(points.views)} photos, but they are too alike to fix the focal length: "
+            f"its tilt varies by only {spread:.0f} degrees; {_ADVICE}",
+            points.every,
+        )
 
 
 def require_sound(points: Points, rms_px: float, intrinsics: Intrinsics, covariance: Floats, suspects: str) -> None:

@@ -13,12 +13,15 @@ MAX_ZERO_DEG = 2.0
 MAX_JUMP_DEG = 2.0
 """A skipped tooth is about this or more. The play of a small geared motor can be half of it, and gets a warning."""
 
+_UNRELATED_DEG = 20.0
 _NOTED_SHARE = 0.25
 """Of these limits, from which on there is a warning."""
 
 
 def drive_faults(name: str, drive: Drive, commanded: Floats, errors: Floats) -> list[str]:
     """`name` is table or arm; `errors` are its stops' deviations from `drive`, in the order taken."""
+    if errors.std() > _UNRELATED_DEG:
+        return [f"the {name}'s angles bear no relation to those commanded; check poses.csv, or its belt and pulley"]
     faults, ratio = [], abs(drive.scale)
     if drive.scale < 0:
         way = "turns clockwise, seen from above," if name == "table" else "lowers the camera"

@@ -16,6 +16,7 @@ from station.calibration.camera_fit import (
     lens_prior,
     require_grid,
     require_sound,
+    require_spread,
 )
 from station.calibration.detection import Miss, Sighting
 from station.calibration.pose import Floats
@@ -172,6 +173,8 @@ def _judged(model: RigModel, *, lens_from_views: bool) -> RigCalibration:
             f"{layout.phi_x[0]:g} to {layout.phi_x[-1]:g} degrees. If it should, look for a loose mount or board"
         )
     if not faults:
+        if lens_from_views:
+            require_spread(points, model.camera_from_piece(fit.values)[used, 0])
         require_sound(points, fit.rms_px, geometry.intrinsics, covariance, _SUSPECTS)
         if len(used) < 0.8 * len(points.views):
             lost = len(points.views) - len(used)

@@ -67,11 +67,15 @@ class RigModel(ABC):
         return rigid(change[:, :3, :3] @ start[:, :3, :3], change[:, :3, 3] + start[:, :3, 3])
 
     def predict(self, values: Values) -> Floats:
-        points, layout = self.points, self.layout
-        angles = _drive(values).angle(layout.phi_y, layout.table_directions) + values["table_errors"]
-        camera_from_piece = (self.cameras(values)[layout.stop_of] @ turn(UP, angles))[:, None] @ self.pieces(values)
-        in_camera = moved(camera_from_piece[points.view_of, points.piece_of], points.on_piece)
+        points = self.points
+        in_camera = moved(self.camera_from_piece(values)[points.view_of, points.piece_of], points.on_piece)
         return project(self.lens.terms(values["lens"]), in_camera)
+
+    def camera_from_piece(self, values: Values) -> Floats:
+        """By view and piece."""
+        layout = self.layout
+        angles = _drive(values).angle(layout.phi_y, layout.table_directions) + values["table_errors"]
+        return np.asarray((self.cameras(values)[layout.stop_of] @ turn(UP, angles))[:, None] @ self.pieces(values))
 
     def as_commanded(self, values: Values) -> Floats:
         """The prediction that a capture gets, which knows no stop's own error."""

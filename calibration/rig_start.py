@@ -113,7 +113,8 @@ def _table_angles(rotations: Floats, commanded: Floats, piece: Ints) -> tuple[fl
         flattest = np.median(np.abs(own[:, 2]), axis=0).argmin()
         pointers[piece == n] = np.exp(1j * np.arctan2(own[:, 1, flattest], own[:, 0, flattest]))
     scale, errors = _ratio(pointers, commanded, piece)
-    return scale, scale * commanded + errors
+    # The search is only as fine as its grid.
+    return scale + float(np.polyfit(commanded, errors, 1)[0]), scale * commanded + errors
 
 
 def _ratio(pointers: np.ndarray, commanded: Floats, group: Ints, fold: int = 1) -> tuple[float, Floats]:

@@ -16,7 +16,8 @@ from station.calibration.pose import Floats
 
 Values = dict[str, Floats]
 
-_STEP = 1e-5
+_STEP = 2e-7
+"""Small, because a drive's scale multiplies hundreds of degrees, and a crude slope would pass for information."""
 _LEAST_NOISE_PX, _LEAST_LEARNED = 0.005, 0.001
 _OUTLIER_SIGMAS, _OUTLIER_PX = 5.0, 0.5
 _FOLDS = 40

@@ -16,6 +16,7 @@ from station.errors import StationError
 from station.simulators.board import photograph_board
 
 CHESS = "chessboard:9x6:20"
+SPEC_PARTS = ["9x6", "0x3", "99x99", "25", "18.5", "0", "DICT_4X4_50", "DICT_X"]
 
 
 def picture(truth, spec, phi_x=55, phi_y=20):
@@ -92,9 +93,7 @@ def test_a_large_photo_keeps_its_own_pixels(truth):
 
 
 @settings(derandomize=True, max_examples=100)
-@given(
-    st.lists(st.sampled_from(["chessboard", "charuco", "aruco", "9x6", "0x3", "99x99", "25", "18.5", "0", "DICT_4X4_50", "DICT_X"]), max_size=5)
-)
+@given(st.lists(st.sampled_from(SPEC_PARTS), max_size=4))
 def test_a_spec_is_refused_or_survives_a_round_trip(parts):
     for spec in (":".join([kind, *parts]) for kind in ("chessboard", "charuco:9x6", "aruco")):
         try:

@@ -189,3 +189,15 @@ def test_a_plan_keeps_to_limits_and_time_and_takes_up_slack(arm_range, table_deg
         assert moves[0] > 0
         assert (moves * claimed)[moves != 0].min() >= LEAD_DEG - 1e-9
         assert set(claimed) == {1, -1}
+
+
+def test_one_ring_of_a_lying_board_cannot_give_the_lens(truth):
+    rig = truth.Hinges()
+    with pytest.raises(Refusal, match="focal length"):
+        fit_rig(rig.views(RING), rig.board, None)
+
+
+def test_sharp_pictures_of_few_stops_show_no_false_scatter(truth):
+    rig = truth.Hinges(noise=0.005, table=lambda phi, way: 1.003 * phi)
+    result = fitted(truth, rig, [Stop(x, y, (1, 1)) for x in (30, 60) for y in (0, 90, 180, 270)])
+    assert result.table_scatter_deg < 0.01
