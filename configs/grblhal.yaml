@@ -42,6 +42,7 @@ lamps:
   lights:                # every view is taken under each. The camera is locked under the first, so put the brightest first
     bright: {pwm: 1}     # pwm: the spindle output, 0 to 1. Values in between can draw bands across the picture
     dark: {relay: true}  # relay: the flood output. A light may use both
+    middle: {pwm: 0.25, relay: true}  # only for `capture --test`; make it look between the other two
 
 camera:
   driver: opencv
@@ -63,3 +64,11 @@ capture:
   lowest_deg: 0
   highest_deg: 90
   settle_s: 0.3          # after each move, for the shaking to die down
+  # frames_folder: /mnt/big/frames   # to keep the frames on another disk
+  # notify: [python3, tell_lab.py]   # run when a capture ends or fails
+
+safety:
+  home_arm_unattended: false  # true: after a reset the arm homes by itself, from wherever it stands
+  clear_radius_mm:       # from the arm's pivot to the nearest part of camera or arm. Once set, a capture needs --size
+  pivot_height_mm: 0     # of the pivot above the table's top
+  margin_mm: 20

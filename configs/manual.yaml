@@ -42,3 +42,5 @@ capture:
   lowest_deg: 0
   highest_deg: 90
   settle_s: 0.3          # after each move, for the shaking to die down
+  # frames_folder: /mnt/big/frames   # to keep the frames on another disk
+  # notify: [python3, tell_lab.py]   # run when a capture ends or fails

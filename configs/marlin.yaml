@@ -61,3 +61,11 @@ capture:
   lowest_deg: 0
   highest_deg: 90
   settle_s: 0.3          # after each move, for the shaking to die down
+  # frames_folder: /mnt/big/frames   # to keep the frames on another disk
+  # notify: [python3, tell_lab.py]   # run when a capture ends or fails
+
+safety:
+  home_arm_unattended: false  # true: after a reset the arm homes by itself, from wherever it stands
+  clear_radius_mm:       # from the arm's pivot to the nearest part of camera or arm. Once set, a capture needs --size
+  pivot_height_mm: 0     # of the pivot above the table's top
+  margin_mm: 20

@@ -4,8 +4,10 @@ It remembers the past, because a camera's queue holds old frames and these are r
 """
 
 import json
+import math
 from bisect import bisect_right
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +53,19 @@ class Quantity:
             self.follow(start_s, lambda now: value + (first - value) * max(0, 1 - (now - start_s) / duration_s))
 
 
+@dataclass(frozen=True)
+class Sight:
+    """What stands before the camera at one moment."""
+
+    mesh: Mesh
+    phi_x: float
+    phi_y: float
+    lamps: tuple[float, float]
+    """What the bright and the dark lamp give, as shares of their full light."""
+    shift_mm: float = 0.0
+    """How far the object has been pushed across the table."""
+
+
 class World:
     """With a `memory` file, table and arm stay where the last process left them, as those of a real rig do."""
 
@@ -67,6 +82,12 @@ class World:
         self.arm = Quantity(arm_deg, self._remember)
         self.bright_lamp = Quantity()
         self.dark_lamp = Quantity()
+        self.zoom = 1.0
+        self.distance = 1.0
+        """Both are multiples of those at which the object fits the frame."""
+        self.last_seen: Sight | None = None
+        """The truth of the latest picture."""
+        self._mishaps: list[tuple[float, float, Callable[[Sight, float], Sight]]] = []
 
     @property
     def phi_x(self) -> float:
@@ -75,23 +96,70 @@ class World:
     @property
     def phi_y(self) -> float:
         """Not wrapped at 360."""
-        return self.table.at(self.clock.now())
+        return self.sight(self.clock.now()).phi_y
 
     @property
     def lit(self) -> bool:
         """Whether any lamp is switched on."""
         return bool(self.bright_lamp.heading_for or self.dark_lamp.heading_for)
 
+    def slip_table(self, by_deg: float, *, at_s: float | None = None, for_s: float = math.inf) -> None:
+        """The object turns against the motor, which neither controller nor home switch can notice.
+
+        This and the other mishaps begin at the clock's time `at_s`, or now, and are undone after `for_s`.
+        """
+        self._befall(lambda seen, _: replace(seen, phi_y=seen.phi_y + by_deg), at_s, for_s)
+
+    def bump_object(self, by_mm: float, *, at_s: float | None = None, for_s: float = math.inf) -> None:
+        self._befall(lambda seen, _: replace(seen, shift_mm=seen.shift_mm + by_mm), at_s, for_s)
+
+    def swap_object(self, mesh: Mesh, *, at_s: float | None = None, for_s: float = math.inf) -> None:
+        self._befall(lambda seen, _: replace(seen, mesh=mesh), at_s, for_s)
+
+    def fail_lamp(self, lamp: int, *, share: float = 0.0, at_s: float | None = None, for_s: float = math.inf) -> None:
+        """Lamp 0 (the bright one) or 1 gives only this share of its light."""
+        shares = (share, 1.0) if lamp == 0 else (1.0, share)
+        self._befall(lambda seen, _: _dimmed(seen, *shares), at_s, for_s)
+
+    def drift_light(self, share: float, over_s: float, *, at_s: float | None = None, for_s: float = math.inf) -> None:
+        """Both lamps creep to this share of their light."""
+
+        def drift(seen: Sight, age_s: float) -> Sight:
+            reached = 1 + (share - 1) * min(1, age_s / over_s)
+            return _dimmed(seen, reached, reached)
+
+        self._befall(drift, at_s, for_s)
+
+    def put_right(self) -> None:
+        """End every mishap, as an operator would."""
+        now = self.clock.now()
+        self._mishaps = [(start_s, min(end_s, now), change) for start_s, end_s, change in self._mishaps]
+
+    def sight(self, time_s: float) -> Sight:
+        lamps = self.bright_lamp.at(time_s), self.dark_lamp.at(time_s)
+        seen = Sight(self.mesh, self.arm.at(time_s), self.table.at(time_s), lamps)
+        for start_s, end_s, change in self._mishaps:
+            if start_s <= time_s < end_s:
+                seen = change(seen, time_s - start_s)
+        return seen
+
     def light_on_sensor(self, time_s: float, width: int, height: int) -> NDArray[np.float32]:
         """The linear picture at that moment, before a black backdrop."""
-        intrinsics, distance_mm = framing(self.mesh, width, height)
-        camera_from_object = orbit(self.mesh, self.arm.at(time_s), self.table.at(time_s), distance_mm)
+        seen = self.last_seen = self.sight(time_s)
+        lens, distance_mm = framing(seen.mesh, width, height)
+        lens = replace(lens, fx=lens.fx * self.zoom, fy=lens.fy * self.zoom)
+        camera_from_object = orbit(seen.mesh, seen.phi_x, seen.phi_y, distance_mm * self.distance)
+        camera_from_object[:, 3] += seen.shift_mm * camera_from_object[:, 0]
         shares = [
-            np.float32(level) * render(self.mesh, camera_from_object, intrinsics, lighting).colour
-            for lamp, lighting in ((self.bright_lamp, BRIGHT), (self.dark_lamp, DARK))
-            if (level := lamp.at(time_s))
+            np.float32(level) * render(seen.mesh, camera_from_object, lens, lighting).colour
+            for level, lighting in zip(seen.lamps, (BRIGHT, DARK), strict=True)
+            if level
         ]
         return sum(shares[1:], shares[0]) if shares else np.zeros((height, width, 3), np.float32)
+
+    def _befall(self, change: Callable[[Sight, float], Sight], at_s: float | None, for_s: float) -> None:
+        start_s = self.clock.now() if at_s is None else at_s
+        self._mishaps.append((start_s, start_s + for_s, change))
 
     def _recall(self) -> tuple[float, float] | None:
         if self._memory is None or not self._memory.exists():
@@ -109,3 +177,7 @@ class World:
             # One small write in place, always as long: a kill cannot tear it, and the disk need not be waited for.
             with self._memory.open("r+" if self._memory.exists() else "x") as file:
                 file.write(state.ljust(100))
+
+
+def _dimmed(seen: Sight, bright: float, dark: float) -> Sight:
+    return replace(seen, lamps=(seen.lamps[0] * bright, seen.lamps[1] * dark))

@@ -34,7 +34,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _KINDS = "JPEG, PNG, HEIC, WebP, TIFF, BMP or PPM"
 _MARK_KEY, _MARK_TEXT = "Source", "turntable-station simulator"
 _PNG_HEADER_BYTES = 33
-_JPEG_END = b"\xff\xd9"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -93,14 +93,23 @@ def as_pixels(array: NDArray[Any]) -> Pixels:
     return _from_array(np.asarray(array), "the array").pixels
 
 
-def encode_png(pixels: Pixels, *, simulated: bool) -> bytes:
-    """A lossless file of RGB or grey pixels. The mark is in the file, so it survives export and import."""
+def encode_png(pixels: NDArray[np.uint8] | NDArray[np.uint16], *, simulated: bool) -> bytes:
+    """A lossless file of RGB or grey pixels, at their depth."""
     import cv2
 
     # With no options OpenCV takes its fastest filter and compression.
     data = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels)[1].tobytes()
-    if not simulated:
-        return data
+    return mark_simulated(data) if simulated else data
+
+
+def mark_simulated(data: bytes) -> bytes:
+    """A PNG or JPEG file with the simulator's mark. The mark is in the file, so it survives export and import."""
+    if data.startswith(_JPEG_START):
+        # After the application segments, since readers expect EXIF first.
+        at = len(_JPEG_START)
+        while data[at + 1] & 0xF0 == 0xE0:
+            at += 2 + int.from_bytes(data[at + 2 : at + 4])
+        return data[:at] + struct.pack(">HH", 0xFFFE, len(_MARK_TEXT) + 2) + _MARK_TEXT.encode() + data[at:]
     text = f"tEXt{_MARK_KEY}\0{_MARK_TEXT}".encode()
     chunk = struct.pack(">I", len(text) - 4) + text + struct.pack(">I", zlib.crc32(text))
     return data[:_PNG_HEADER_BYTES] + chunk + data[_PNG_HEADER_BYTES:]
@@ -159,7 +168,7 @@ def _opened(data: bytes, name: str) -> Iterator[ImageFile.ImageFile]:
 
 
 def _displayed(image: Image.Image, name: str) -> Photo:
-    simulated = image.info.get(_MARK_KEY) == _MARK_TEXT
+    simulated = image.info.get(_MARK_KEY) == _MARK_TEXT or image.info.get("comment") == _MARK_TEXT.encode()
     profile = image.info.get("icc_profile")
     with suppress(SyntaxError, struct.error):  # Viewers ignore broken EXIF data too.
         if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:

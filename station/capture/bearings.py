@@ -1,186 +1,183 @@
 """Knowing where table and arm stand before a frame is taken. Opening a port can reboot a board and erase its zero.
 
 An axis with a switch is homed. An arm without one moves only if it is known to be at its start, or the camera has
-confirmed where it was left. A table without one is found again from a stored frame.
+confirmed where it was left. A table without one, or one that has slipped, is found again from an anchor view.
 """
 
-import json
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
 
-from station.capture.likeness import TOLERANCE_DEG, Sketch, locate, shows, sketch
-from station.capture.outlook import Outlook
+from station.calibration.pose import wrap_signed
+from station.capture.anchors import DARK, Disturbed, Judge, LightChanged
+from station.capture.custody import Custody
+from station.capture.likeness import Yardstick, brightness, difference, locate, sketch
+from station.capture.pilot import Pilot, Views, motorised
+from station.capture.request import Request
 from station.errors import StationError
-from station.photos import decode_photo
 from station.progress import Progress
 from station.rig.rig import Rig
-from station.workspace.files import sync_folder, write_durably
-from station.workspace.passes import Pass
-from station.workspace.records import FORMAT, Frame
-from station.workspace.store import Workspace
-
-ARM_NOTE = ".arm.json"
 
 
-@dataclass(frozen=True)
-class Placed:
-    """What the operator vouches for having put at its `start_deg`."""
-
-    arm: bool = False
-    table: bool = False
+class ZeroLost(Disturbed):
+    """No single table angle shows an anchor view."""
 
 
-class TrackedArm:
-    """Moves the arm. One that cannot home leaves a note in the workspace for as long as it is away from its start."""
-
-    def __init__(self, workspace: Workspace, rig: Rig) -> None:
-        self._rig = rig
-        self._note = workspace.root / ARM_NOTE
-        self._tracked = not rig.config.homes(rig.config.arm)
-
-    def left_at(self) -> float | None:
-        """The angle to which an earlier run last sent it; None if it was brought back, or can home."""
-        if not (self._tracked and self._note.exists()):
-            return None
-        try:
-            return float(json.loads(self._note.read_bytes())["arm_deg"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise self.lost(f"{self._note} is damaged") from error
-
-    def lost(self, cause: str) -> StationError:
-        return StationError(
-            f"arm: its position cannot be trusted, as it has no home switch and {cause}; put it back at "
-            f"{self._rig.config.arm.start_deg:g} degrees, then repeat the command with --arm-at-start"
-        )
-
-    def move_to(self, angle_deg: float) -> None:
-        self.probe(angle_deg)
-        if angle_deg == self._rig.config.arm.start_deg:
-            self.clear()
-
-    def probe(self, angle_deg: float) -> float:
-        """Move it while its position is still in doubt: the note stays, wherever it ends."""
-        if self._tracked:
-            write_durably(self._note, json.dumps({"format": FORMAT, "arm_deg": angle_deg}).encode())
-        return self._rig.arm.move_to(angle_deg)
-
-    def park(self) -> None:
-        self.move_to(self._rig.config.arm.start_deg)
-
-    def clear(self) -> None:
-        self._note.unlink(missing_ok=True)
-        sync_folder(self._note.parent)
+def needs_watching(rig: Rig, custody: Custody) -> bool:
+    """Whether the arm would have to home from somewhere along its path, which station.yaml does not allow."""
+    away = custody.state.arm_deg is not None
+    return away and rig.arm.can_home and motorised(rig, rig.arm) and not rig.config.safety.home_arm_unattended
 
 
 class Bearings:
-    """Refuses on being made, before any device is opened, if the workspace already shows that there is no way."""
+    """Refuses on being made, before any device is opened, if there is no way."""
 
-    def __init__(self, rig: Rig, arm: TrackedArm, outlook: Outlook, placed: Placed) -> None:
-        self._rig, self._arm, self._outlook = rig, arm, outlook
-        self._table_known = placed.table or rig.config.homes(rig.config.table)
-        self._arm_left_at = None if placed.arm else arm.left_at()
-        # The lowest ring shows most of a turn; the first light is the brightest.
-        candidates = [frame for frame in outlook.whole if self._is_in_view(frame)]
-        self._reference = min(
-            candidates,
-            key=lambda frame: (frame.light != outlook.plan.lights[0], abs(frame.pose.phi_x)),
-            default=None,
-        )
-        if self._arm_left_at is not None and self._reference is None:
-            raise arm.lost(f"an interrupted capture left it near {self._arm_left_at:g} degrees")
-
-    def establish(self, progress: Progress) -> str:
-        """Give table and arm their angles, and lock the camera. Returns the evidence, for the journal."""
-        rig, plan, reference = self._rig, self._outlook.plan, self._reference
-        rig.find_zero()
-        if self._arm_left_at is None:
-            self._arm.clear()
-        self._require_reach()
-        if reference is None or self._outlook.resumed is None:
-            self._arm.move_to(plan.elevations[0])
-            rig.table.move_to(0)
-            self._lock({})
-            return "start"
-        if self._arm_left_at is None:
-            self._arm.move_to(_requested(reference)[0])
-        self._lock(_controls(reference))
-        return self._match(self._outlook.resumed, reference, progress)
-
-    def _is_in_view(self, frame: Frame) -> bool:
-        """Whether it can be compared without moving an arm whose position is in doubt."""
-        return self._arm_left_at in (None, _requested(frame)[0])
-
-    def _require_reach(self) -> None:
-        plan, table, arm = self._outlook.plan, self._rig.table, self._rig.arm
-        last_turn = 360 * len(plan.elevations) if self._rig.config.table.endless else plan.table_angles[-1]
-        for joint, angles in ((table, (0, last_turn)), (arm, plan.elevations)):
-            joint.require(angles[0])
-            joint.require(angles[-1])
-            if joint.axis.step_deg > plan.step_deg:
-                raise StationError(
-                    f"{joint.name}: its motor's step of {joint.axis.step_deg:.3g} degrees is coarser than the grid's; "
-                    "use a larger --step, or check the steps a degree set in its controller"
-                )
-
-    def _lock(self, controls: Mapping[str, float]) -> None:
-        self._rig.switch(self._outlook.plan.lights[0])
-        self._rig.camera.lock(controls)
-
-    def _match(self, held: Pass, reference: Frame, progress: Progress) -> str:
-        rig, arm_in_doubt = self._rig, self._arm_left_at is not None
-        stored = sketch(decode_photo(held.read(reference), str(held.path(reference))).pixels)
-        phi_x, phi_y = _requested(reference)
-
-        def look(move: Callable[[float], float], angle_deg: float) -> Sketch:
-            move(angle_deg)
-            rig.settle()
-            return sketch(rig.take(reference.light).pixels)
-
-        turn, lift = partial(look, rig.table.move_to), partial(look, self._arm.probe)
-        if self._table_known:
-            beside = phi_y + math.copysign(TOLERANCE_DEG, 180 - phi_y)
-            matched = shows(stored, turn, phi_y, beside, tellingly=arm_in_doubt)
-        else:
-            found = locate(stored, turn, progress)
-            matched = found is not None
-            if found is not None:
-                rig.table.move_to(found)
-                rig.table.declare(reference.pose.phi_y)
-        if arm_in_doubt:
-            # The view has shown the arm to be close, so a small move inwards is safe. It shows how close.
-            if matched:
-                rig.arm.declare(reference.pose.phi_x)
-                low, high = rig.arm.range_deg
-                beside = min(max(phi_x + math.copysign(TOLERANCE_DEG, (low + high) / 2 - phi_x), low), high)
-                matched = shows(stored, lift, phi_x, beside, tellingly=True)
-            if not matched:
-                raise self._arm.lost("the camera's view does not confirm where it was left")
-        if matched:
-            return f"the view matches {reference.file}"
-        # Its position is known now, so spare the operator from putting it back a second time.
-        rig.switch(None)
-        self._arm.park()
-        restart = "add --restart to set the frames aside and begin again"
-        if self._table_known:
+    def __init__(self, pilot: Pilot, judge: Judge, anchors: dict[float, Views], request: Request, fresh: bool) -> None:
+        self._pilot, self._rig, self._custody = pilot, pilot.rig, pilot.custody
+        self._judge, self._anchors = judge, anchors
+        self._watched, self._table_at_start = request.home_arm, request.table_at_start
+        self.unproved: set[float] = set()
+        """The elevations whose anchors have to be taken again."""
+        self.fresh = fresh
+        """Whether nothing is stored yet, so that any angle of the table can be its zero."""
+        left_at = self._custody.state.arm_deg
+        if needs_watching(self._rig, self._custody) and not self._watched:
             raise StationError(
-                f"{held.object}: the camera no longer sees what {held.path(reference)} shows, so the object, the "
-                f"camera or the light has changed; put it back, or {restart}"
+                f"arm: it was left near {left_at:g} degrees and has to home; watch it and add --home-arm, "
+                "or set safety.home_arm_unattended: true in station.yaml"
             )
-        raise StationError(
-            f"table: it has no home switch, and no single angle shows what {held.path(reference)} does (the object is "
-            f"symmetric, or has moved); turn it to where the capture began and add --table-at-start, or {restart}"
+        if not self._rig.arm.can_home and left_at is not None and left_at not in anchors:
+            if self._custody.state.arrived:
+                raise StationError(f"arm: it was left at {left_at:g} degrees; bring it back with `station home`")
+            raise self._arm_lost("it was stopped on its way")
+
+    def establish(self, progress: Progress, *, doubt: bool) -> None:
+        """Give table and arm their angles, and lock the camera. With `doubt`, the camera must bear the table out."""
+        rig, pilot = self._rig, self._pilot
+        self._home(table=not rig.table.known, arm=not rig.arm.known)
+        if not rig.arm.known and self._custody.state.arm_deg is None:
+            rig.arm.declare(rig.config.arm.start_deg)
+        if not rig.table.known and (self.fresh or self._table_at_start):
+            rig.table.declare(rig.config.table.start_deg)
+        self._watched = self._table_at_start = False
+        if not rig.arm.known:
+            self._prove_arm(progress)
+        elif self._anchors and (doubt or not rig.table.known):
+            elevation = self.reference
+            pilot.lift(elevation)
+            pilot.lock()
+            self._prove_table(elevation, progress)
+        elif not rig.table.known:
+            raise ZeroLost("there is no anchor view to find it by")
+
+    @property
+    def reference(self) -> float:
+        """The elevation at which to settle a doubt: that of the run's first view, if the arm can safely go there.
+
+        One with no switch may have lost steps, and would then run past its end.
+        """
+        arm, first = self._rig.arm, next(iter(self._anchors))
+        if arm.can_home and motorised(self._rig, arm):
+            return first
+        return min(self._anchors.keys() - self.unproved, key=lambda elevation: abs(elevation - (arm.last_deg or 0)))
+
+    def verdict(self, fault: Disturbed) -> StationError:
+        """What to tell the operator when trying again has not helped."""
+        restart = "or add --restart to set the frames aside and begin again"
+        if not self._rig.arm.known:
+            return self._arm_lost(f"the camera does not confirm where it was left ({fault})")
+        if isinstance(fault, LightChanged):
+            return StationError(f"lamps: {fault}; mend the lamp or shade the rig and repeat the command, {restart}")
+        if self._custody.state.arm_deg is not None:
+            # The arm may be the cause, so its count is no longer good for bringing it back.
+            self._custody.change(arrived=False)
+        if not self._rig.table.known:
+            return StationError(
+                f"table: it has no home switch, and {fault} (the object is symmetric, or has moved); "
+                f"turn it to where the capture began and add --table-at-start, {restart}"
+            )
+        return StationError(
+            f"{fault}, so the object, the camera or a belt has moved, or the table does not turn by the angle that it "
+            f"is told; put that right and repeat the command, {restart}"
         )
 
+    def _home(self, *, table: bool, arm: bool) -> None:
+        rig = self._rig
+        table, arm = table and rig.table.can_home, arm and rig.arm.can_home
+        if (table or arm) and not rig.homes_separately:
+            table = arm = True
+        if arm and needs_watching(rig, self._custody) and not self._watched:
+            raise self._custody.latch("the arm has lost its position, and safety.home_arm_unattended is off")
+        if table or arm:
+            self._pilot.home(table=table, arm=arm)
 
-def _requested(frame: Frame) -> tuple[float, float]:
-    """The angles to ask for again. Those reported may lie half a motor step outside the limits."""
-    if frame.exposure is None:
-        return frame.pose.phi_x, frame.pose.phi_y
-    return frame.exposure.requested_phi_x, frame.exposure.requested_phi_y
+    def _prove_table(self, elevation: float, progress: Progress) -> None:
+        rig, stored = self._rig, self._anchors[elevation]
+        if rig.table.known:
+            try:
+                return self._judge.require(stored, 0)
+            except LightChanged:
+                raise
+            except Disturbed:
+                # It may be the arm that has lost steps.
+                if rig.arm.known and rig.arm.can_home and rig.config.safety.home_arm_unattended:
+                    self._home(table=True, arm=True)
+                    self._pilot.lift(elevation)
+            return self._find_table(stored, progress)
+        # Only roughly, and only for the search.
+        rig.table.declare(rig.table.last_deg or 0)
+        try:
+            return self._find_table(stored, progress)
+        except BaseException:
+            rig.table.forget()
+            raise
 
+    def _find_table(self, stored: Views, progress: Progress) -> None:
+        pilot, light = self._pilot, next(iter(stored))
+        lit = False
 
-def _controls(frame: Frame) -> dict[str, float]:
-    recorded = frame.exposure.camera if frame.exposure else {}
-    return {name: value for name, value in recorded.items() if isinstance(value, int | float)}
+        def error_at(angle_deg: float) -> float:
+            nonlocal lit
+            if pilot.reachable(angle_deg) is None:
+                return math.inf
+            live = pilot.look(angle_deg, [light])[light]
+            lit |= brightness(live) > DARK * brightness(stored[light])
+            return difference(stored[light], live)
+
+        found = locate(error_at, 0, self._judge.tolerance_deg, progress)
+        if not lit:
+            raise LightChanged(f"the light {light} stays dark")
+        if found is None or not self._judge.require_tellingly(stored, slip := wrap_signed(found)):
+            raise ZeroLost("no single table angle shows the capture's first view")
+        self._rig.table.declare(self._rig.table.angle_deg - slip)
+
+    def _prove_arm(self, progress: Progress) -> None:
+        rig, pilot, elevation = self._rig, self._pilot, self._custody.state.arm_deg
+        if elevation is None or elevation not in self._anchors:
+            raise self._arm_lost("it was stopped where no view was stored")
+        pilot.lock()
+        stored, table_known = self._anchors[elevation], rig.table.known
+        try:
+            self._prove_table(elevation, progress)
+            rig.arm.declare(elevation)
+            if rig.arm.geared:
+                self._probe_arm(stored, elevation)
+        except BaseException:
+            rig.arm.forget()
+            if not table_known:
+                rig.table.forget()
+            raise
+
+    def _probe_arm(self, stored: Views, elevation: float) -> None:
+        """The view has shown the arm to be close, so a small move inwards is safe. It shows how close."""
+        pilot, light = self._pilot, next(iter(stored))
+        offset = math.copysign(self._judge.tolerance_deg, sum(self._rig.arm.range_deg) / 2 - elevation)
+        views = []
+        for angle in (elevation + offset, elevation):
+            self._rig.arm.move_to(angle)
+            self._rig.settle()
+            views.append(sketch(pilot.glance(light)))
+        yardstick = Yardstick(self._judge.noise(light, views[1]), difference(views[1], views[0]))
+        if not yardstick.telling or difference(stored[light], views[1]) > yardstick.limit:
+            raise Disturbed("the elevation is not that of the stored view")
+
+    def _arm_lost(self, cause: str) -> StationError:
+        return self._custody.latch(f"the arm has no home switch, and {cause}")

@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from station.capture.plan import Plan, Stop, plan_grid
+from station.capture.request import Request
+from station.capture.saving import name_of
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.rig import Rig
@@ -31,6 +33,8 @@ class Outlook:
     whole: list[Frame]
     damaged: list[Frame]
     stops: list[Stop]
+    disk: Path
+    """A folder on the disk that takes the frames."""
 
     @property
     def missing(self) -> int:
@@ -51,42 +55,55 @@ def look_ahead(
     rig: Rig,
     *,
     step: float | None = None,
-    restart: bool = False,
+    request: Request | None = None,
     progress: Progress = silent,
 ) -> Outlook:
     """Opens no device and writes nothing. Raises if the object's capture was begun under other settings."""
-    name = clean_name(name)
-    plan = plan_grid(rig.config, step)
-    settings = plan.settings() | rig.receive(name)
+    name, request = clean_name(name), request or Request()
+    plan = plan_grid(rig.config, step, test=request.test)
+    settings = plan.settings() | request.settings() | rig.receive(name)
     workspace.check_addition(name, rig.source)
-    last = next((held for held in reversed(workspace.passes(name)) if held.info.source == rig.source), None)
-    frames = last.frames() if last and not restart else []
-    if last is None or not frames:
-        return Outlook(name, plan, settings, None, last, [], [], plan.stops())
+    wanted = rig.source, request.pass_label, request.test
+    captures = (held for held in reversed(workspace.passes(name)) if not held.info.centred)
+    last = next((held for held in captures if (held.info.source, held.info.label, held.info.test) == wanted), None)
+    frames = last.frames() if last and not request.restart else []
+    if last is None or request.restart or not any(isinstance(entry, Frame) for entry in last.journal().entries):
+        return Outlook(name, plan, settings, None, last, [], [], plan.stops(), frames_folder(workspace, rig))
     if changes := _changes(last.info.settings, settings):
         raise StationError(
-            f"{name}: its {len(frames):,} frames were taken with other settings ({changes}); "
-            "put those back, use another name, or add --restart to set the frames aside and begin again"
+            f"{name}: its {len(frames):,} frames were taken with other settings ({changes}); put those back, "
+            "add --pass LABEL for a further pass, or add --restart to set the frames aside and begin again"
         )
+    last.require_files()
     whole: list[Frame] = []
     damaged: list[Frame] = []
     for done, frame in enumerate(frames, 1):
         (whole if _is_whole(last, frame) else damaged).append(frame)
         progress(f"Checking {name}", done, len(frames))
-    return Outlook(name, plan, settings, last, None, whole, damaged, plan.stops({frame.file for frame in whole}))
+    stops = plan.stops(set(map(name_of, whole)))
+    return Outlook(name, plan, settings, last, None, whole, damaged, stops, last.files_folder)
 
 
-def free_bytes(workspace: Workspace) -> int:
-    root = workspace.root.absolute()
-    nearest: Path = next(folder for folder in (root, *root.parents) if folder.exists())
-    return shutil.disk_usage(nearest).free
+def frames_folder(workspace: Workspace, rig: Rig) -> Path:
+    """Where a new pass's frames go."""
+    if (named := rig.config.capture.frames_folder) is None:
+        return workspace.root
+    # Never made here: under an empty mount point, it would fill the wrong disk.
+    if not (folder := workspace.root / Path(named).expanduser()).is_dir():
+        raise StationError(f"{folder}: capture.frames_folder is not there; connect its disk, or make the folder")
+    return folder
 
 
-def require_room(workspace: Workspace, needed_bytes: int) -> None:
-    if needed_bytes + RESERVE_BYTES > (free := free_bytes(workspace)):
+def free_bytes(folder: Path) -> int:
+    folder = folder.absolute()
+    return shutil.disk_usage(next(nearest for nearest in (folder, *folder.parents) if nearest.exists())).free
+
+
+def require_room(folder: Path, needed_bytes: int) -> None:
+    if needed_bytes + RESERVE_BYTES > (free := free_bytes(folder)):
         raise StationError(
-            f"{workspace.root.absolute()}: the capture needs up to {size(needed_bytes + RESERVE_BYTES)} and the disk "
-            f"has {size(free)} free; make room, or put the workspace on another disk"
+            f"{folder.absolute()}: the capture needs up to {size(needed_bytes + RESERVE_BYTES)} and the disk "
+            f"has {size(free)} free; make room, or name another disk under capture.frames_folder in station.yaml"
         )
 
 
@@ -96,7 +113,8 @@ def size(count: int) -> str:
 
 def _is_whole(held: Pass, frame: Frame) -> bool:
     try:
-        held.read(frame)
+        for stored in frame.files:
+            held.read(stored)
     except StationError:
         return False
     return True

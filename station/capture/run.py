@@ -1,25 +1,33 @@
-"""A capture from start to end."""
+"""A capture from start to end: the locks, the rig's work, the report and the call to the lab."""
 
-import math
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from pathlib import Path
 
-from pydantic import JsonValue
-
-from station.capture.bearings import Bearings, Placed, TrackedArm
+from station.capture.beginning import add_notes
+from station.capture.clearance import require_clearance
+from station.capture.custody import claimed
+from station.capture.host import keeping_awake, notify
 from station.capture.outlook import Outlook, look_ahead, require_room
-from station.capture.saving import Saver, Taken
+from station.capture.report import REPORT, write_report
+from station.capture.request import Request
+from station.capture.saving import storing
+from station.capture.session import Session
 from station.capture.signals import orderly_stop
+from station.capture.truth import TRUTH, write_truth
+from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
-from station.workspace.files import PARTIAL
+from station.workspace.inventory import is_finished
 from station.workspace.names import clean_name
 from station.workspace.passes import Pass
-from station.workspace.records import Event, PassInfo, Withdrawal
+from station.workspace.records import Frame
 from station.workspace.store import Workspace
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,9 +37,13 @@ class Captured:
     taken: int
     """Frames that this call took."""
     retaken: int
-    """Those of `taken` that replace damaged files."""
+    """Those of `taken` that replace damaged files, or frames that were set aside."""
     kept: int
     """Frames that were there already."""
+
+    @property
+    def report(self) -> Path:
+        return self.stored.folder / REPORT
 
 
 def capture(
@@ -40,112 +52,81 @@ def capture(
     *,
     rig: Rig | None = None,
     step: float | None = None,
-    restart: bool = False,
-    arm_at_start: bool = False,
-    table_at_start: bool = False,
+    request: Request | None = None,
     progress: Progress = silent,
 ) -> Captured:
     """Take the object's grid of views, or what is missing or damaged of it, on `rig` or that of station.yaml.
 
-    `step` is in degrees. `restart` sets an earlier capture aside and begins again. `arm_at_start` and
-    `table_at_start` vouch that an axis with no home switch has been put back by hand.
+    `step` is in degrees.
     """
-    rig, name = rig or assemble(workspace), clean_name(name)
-    with orderly_stop(), workspace.writing(name, rig.source):
-        outlook = look_ahead(workspace, name, rig, step=step, restart=restart, progress=progress)
+    rig, name, request = rig or assemble(workspace), clean_name(name), request or Request()
+    with orderly_stop(), _notifying(workspace, rig, name) as ending, workspace.writing(name, rig.source):
+        outlook = look_ahead(workspace, name, rig, step=step, request=request, progress=progress)
         held = outlook.resumed
-        if held is None or outlook.stops:
-            require_room(workspace, outlook.bytes)
-            held = _complete(workspace, rig, outlook, Placed(arm_at_start, table_at_start), progress)
-        return Captured(held, outlook.missing, len(outlook.damaged), len(outlook.whole))
+        with storing(workspace.root):
+            if held:
+                add_notes(held, request)
+            if worked := bool(held is None or outlook.stops or held.unconfirmed()):
+                held = _work(workspace, rig, outlook, request, progress, ending)
+            assert held
+            # A kill may have come between the last frame and these.
+            if worked or request.notes or not (held.folder / REPORT).exists():
+                write_report(held, workspace.passes(name))
+            ending.report = held.folder / REPORT
+            _write_truths(workspace.passes(name), held if worked else None)
+        frames, before = held.frames(), set(map(_identity, outlook.whole))
+        kept = sum(_identity(frame) in before for frame in frames)
+        ending.message = f"{name}: {len(frames):,} frames in {held.files_folder}"
+        return Captured(held, len(frames) - kept, len(outlook.damaged) + len(before) - kept, kept)
 
 
-def _complete(workspace: Workspace, rig: Rig, outlook: Outlook, placed: Placed, progress: Progress) -> Pass:
-    arm = TrackedArm(workspace, rig)
-    bearings = Bearings(rig, arm, outlook, placed)
-    # In this order, the rig is made safe before the disk is waited for.
-    with _logged_stop() as passes, Saver() as saver, rig.connected():
-        evidence = bearings.establish(progress)
-        passes.append(held := _begin(workspace, rig, outlook, evidence))
-        for pictures in _take(rig, arm, outlook, progress):
-            saver.save(held, pictures)
-        rig.switch(None)
-        saver.flush()
-        held.record([_event("finished")])
-        passes.clear()
-        # Back at their start, axes with no switch are ready for the next capture.
-        arm.park()
-        rig.table.move_to(_ahead(rig, rig.config.table.start_deg))
-    return held
+@dataclass
+class _Ending:
+    message: str = ""
+    report: Path | None = None
+
+
+def _work(
+    workspace: Workspace, rig: Rig, outlook: Outlook, request: Request, progress: Progress, ending: _Ending
+) -> Pass:
+    size_mm = request.size_mm or (outlook.resumed.info.size_mm if outlook.resumed else None)
+    if warning := require_clearance(rig.config, size_mm, request):
+        log.warning("warning: %s", warning)
+    require_room(outlook.disk, outlook.bytes)
+    with claimed(workspace, rig) as custody, keeping_awake(rig):
+        custody.require_clear()
+        session = Session(workspace, rig, custody, outlook, request, progress)
+        try:
+            return session.run()
+        except BaseException:
+            # The disk may be the very reason, and that error is the one to show.
+            if session.held:
+                with suppress(OSError, StationError):
+                    ending.report = write_report(session.held, workspace.passes(outlook.name))
+            raise
+
+
+def _write_truths(passes: list[Pass], changed: Pass | None) -> None:
+    """Any pass can change the axes and the scale that test views are measured in."""
+    for held in passes:
+        if held.info.test and is_finished(held) and (changed or not (held.files_folder / TRUTH).exists()):
+            write_truth(held, passes)
 
 
 @contextmanager
-def _logged_stop() -> Iterator[list[Pass]]:
-    """A pass put in the list gets a last entry that says why it stopped."""
-    unfinished: list[Pass] = []
+def _notifying(workspace: Workspace, rig: Rig, name: str) -> Iterator[_Ending]:
+    ending, outcome = _Ending(), "finished"
     try:
-        yield unfinished
+        yield ending
     except BaseException as error:
-        for held in unfinished:
-            # The disk may be the very reason.
-            with suppress(OSError):
-                held.record([_event("stopped", reason=str(error) if isinstance(error, Exception) else "interrupted")])
+        outcome = "failed" if isinstance(error, Exception) else "interrupted"
+        ending.message = str(error) if isinstance(error, Exception) else f"{name}: the capture was interrupted"
         raise
+    finally:
+        facts = {"outcome": outcome, "object": name, "message": ending.message}
+        facts["report"] = str(ending.report.absolute()) if ending.report else ""
+        notify(rig.config.capture.notify, workspace.root, facts)
 
 
-def _begin(workspace: Workspace, rig: Rig, outlook: Outlook, evidence: str) -> Pass:
-    if held := outlook.resumed:
-        for leftover in held.folder.glob(f"*/.*{PARTIAL}"):
-            leftover.unlink()
-        held.record(Withdrawal(withdrawn=frame.file, reason="missing or damaged") for frame in outlook.damaged)
-    else:
-        if outlook.replaced:
-            workspace.set_aside(outlook.replaced)
-        info = PassInfo(
-            source=rig.source,
-            started=datetime.now(UTC),
-            centred=False,
-            expected=outlook.missing,
-            settings=outlook.settings,
-        )
-        held = workspace.start_pass(outlook.name, info)
-    event = _event(
-        "resumed" if outlook.resumed else "started",
-        position=evidence,
-        camera=rig.camera.identity,
-        controllers={name: board.identity for name, board in rig.controllers.items()},
-        config=rig.config.model_dump(mode="json", exclude={"simulator"}),
-    )
-    held.record([event])
-    return held
-
-
-def _take(rig: Rig, arm: TrackedArm, outlook: Outlook, progress: Progress) -> Iterator[list[Taken]]:
-    """The pictures of each stop in turn."""
-    task, done, total = f"Capturing {outlook.name}", len(outlook.whole), len(outlook.whole) + outlook.missing
-    progress(task, done, total)
-    ring = None
-    for stop in outlook.stops:
-        if stop.phi_x != ring:
-            arm.move_to(ring := stop.phi_x)
-        rig.table.move_to(_ahead(rig, stop.phi_y))
-        rig.settle()
-        pictures = []
-        # Beginning with the light that is on saves one change a stop.
-        for shot in sorted(stop.shots, key=lambda shot: shot.light != rig.light):
-            picture = rig.take(shot.light)
-            pictures.append(Taken(shot, rig.arm.angle_deg, rig.table.angle_deg, datetime.now(UTC), picture))
-        yield pictures
-        done += len(pictures)
-        progress(task, done, total)
-
-
-def _ahead(rig: Rig, angle_deg: float) -> float:
-    """The angle itself; on an endless table, its next occurrence."""
-    if not rig.config.table.endless:
-        return angle_deg
-    return angle_deg + 360 * math.ceil((rig.table.angle_deg - rig.table.axis.step_deg - angle_deg) / 360)
-
-
-def _event(event: str, **details: JsonValue) -> Event:
-    return Event(event=event, time=datetime.now(UTC), details=details)
+def _identity(frame: Frame) -> tuple[str, object]:
+    return frame.file, frame.exposure and frame.exposure.time

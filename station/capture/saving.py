@@ -1,19 +1,27 @@
-"""Storing frames while the rig makes its next move."""
+"""Storing and measuring frames while the rig makes its next move."""
 
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
-from types import TracebackType
-from typing import Self
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from uuid import uuid4
+
+from pydantic import JsonValue
 
 from station.calibration.pose import Pose, wrap_turn
+from station.capture.likeness import Sketch, sketch
+from station.capture.pilot import pixels_of
 from station.capture.plan import Shot
+from station.capture.quality import measure
 from station.drivers.devices import Picture
 from station.errors import StationError
-from station.photos import encode_png
+from station.photos import encode_png, mark_simulated
+from station.workspace.files import make_folder
 from station.workspace.passes import Pass
-from station.workspace.records import Exposure, Frame
+from station.workspace.records import Event, Exposure, Frame, Stored, Withdrawal
 
 MAX_WAITING = 2
 """Stops whose pictures may wait in memory. A slow disk slows the rig down instead of filling the memory."""
@@ -26,64 +34,112 @@ class Taken:
     reported_phi_y: float
     time: datetime
     picture: Picture
+    follows: bool
+    """Whether the stop before it in the ring was the last one taken."""
 
 
-class Saver:
-    """Leaving it waits until every picture handed over is on the disk."""
-
-    def __init__(self) -> None:
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="saver")
-        self._waiting: deque[Future[None]] = deque()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._worker.shutdown()
-        if error is None:
-            self.flush()
-
-    def save(self, held: Pass, pictures: list[Taken]) -> None:
-        """Raises if an earlier picture could not be stored."""
-        self._waiting.append(self._worker.submit(_store, held, pictures))
-        while self._waiting and (len(self._waiting) > MAX_WAITING or self._waiting[0].done()):
-            self._waiting.popleft().result()
-
-    def flush(self) -> None:
-        while self._waiting:
-            self._waiting.popleft().result()
+def event(what: str, /, **details: JsonValue) -> Event:
+    return Event(event=what, time=datetime.now(UTC), details=details)
 
 
-def _store(held: Pass, pictures: list[Taken]) -> None:
+@contextmanager
+def storing(folder: Path) -> Iterator[None]:
     try:
-        held.record([_write(held, taken) for taken in pictures])
+        yield
     except OSError as error:
         raise StationError(
-            f"{held.folder}: cannot store a frame ({error.strerror}); "
+            f"{error.filename or folder}: cannot be written ({error.strerror}); "
             "make room or reconnect the disk, then repeat the command to go on"
         ) from error
 
 
-def _write(held: Pass, taken: Taken) -> Frame:
-    shot, pixels, source = taken.shot, taken.picture.pixels, held.info.source
-    stored = held.store(shot.file, encode_png(pixels, simulated=source == "simulated"))
-    phi_y = round(wrap_turn(taken.reported_phi_y), 4)
-    return Frame(
-        file=stored.file,
-        sha256=stored.sha256,
-        width=pixels.shape[1],
-        height=pixels.shape[0],
-        source=source,
-        light=shot.light,
-        pose=Pose(phi_x=taken.reported_phi_x, phi_y=phi_y),
-        exposure=Exposure(
-            requested_phi_x=shot.phi_x,
-            requested_phi_y=shot.phi_y,
-            reported_phi_x=taken.reported_phi_x,
-            reported_phi_y=phi_y,
-            time=taken.time,
-            camera=dict(taken.picture.controls),
-        ),
-    )
+def set_aside(held: Pass, frames: list[Frame], reason: str) -> None:
+    """Their files go to a folder of their own, where the retakes cannot overwrite them."""
+    if frames:
+        folder = held.files_folder / "aside" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
+        held.record(Withdrawal(withdrawn=frame.file, reason=reason) for frame in frames)
+        make_folder(folder)
+        for path in (held.path(stored) for frame in frames for stored in frame.files):
+            if path.exists():
+                path.rename(folder / path.name)
+
+
+class Saver:
+    """Nothing else may write to the journal between `save` and `flush`."""
+
+    def __init__(self, held: Pass) -> None:
+        self._held = held
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="saver")
+        self._waiting: deque[Future[list[Frame]]] = deque()
+        self._latest: dict[str, Sketch] = {}
+
+    def save(self, pictures: list[Taken]) -> Iterator[Frame]:
+        """Gives the frames that have reached the disk meanwhile. Raises if one could not be stored."""
+        self._waiting.append(self._worker.submit(self._store, pictures))
+        return self._collect(MAX_WAITING)
+
+    def flush(self) -> Iterator[Frame]:
+        return self._collect(0)
+
+    def close(self) -> None:
+        """Waits until every picture handed over is stored, or has failed."""
+        self._worker.shutdown()
+
+    def _collect(self, most: int) -> Iterator[Frame]:
+        while self._waiting and (len(self._waiting) > most or self._waiting[0].done()):
+            yield from self._waiting.popleft().result()
+
+    def _store(self, pictures: list[Taken]) -> list[Frame]:
+        # Forgotten first, so that no frame is measured against one that failed.
+        before, self._latest = self._latest, {}
+        frames = [self._write(taken, before.get(taken.shot.light) if taken.follows else None) for taken in pictures]
+        self._held.record(frames)
+        for taken in pictures:
+            taken.picture.release()
+        return frames
+
+    def _write(self, taken: Taken, before: Sketch | None) -> Frame:
+        shot, info, pixels = taken.shot, self._held.info, pixels_of(taken.picture)
+        stored, *originals = self._files(shot, taken.picture)
+        view = self._latest[shot.light] = sketch(pixels)
+        return Frame(
+            file=stored.file,
+            sha256=stored.sha256,
+            width=pixels.shape[1],
+            height=pixels.shape[0],
+            source=info.source,
+            light=shot.light,
+            pose=Pose(phi_x=taken.reported_phi_x, phi_y=_turned(taken.reported_phi_y + info.turned_deg), t_z=info.t_z),
+            originals=tuple(originals) or None,
+            exposure=Exposure(
+                requested_phi_x=shot.phi_x,
+                requested_phi_y=shot.phi_y,
+                reported_phi_x=taken.reported_phi_x,
+                reported_phi_y=_turned(taken.reported_phi_y),
+                time=taken.time,
+                camera=dict(taken.picture.controls),
+                quality=measure(pixels, view, before),
+            ),
+        )
+
+    def _files(self, shot: Shot, picture: Picture) -> list[Stored]:
+        """The camera's own files as they are, which keeps their depth, EXIF and colour profile."""
+        held, simulated = self._held, self._held.info.source == "simulated"
+        if picture.pixels is not None and not picture.files:
+            return [held.store(f"frames/{shot.name}.png", encode_png(picture.pixels, simulated=simulated))]
+        (suffix, data), *others = picture.files.items()
+        files = [held.store(f"frames/{shot.name}{suffix}", mark_simulated(data) if simulated else data)]
+        files += [held.store(f"originals/{shot.name}{suffix}", data) for suffix, data in others]
+        for stored in files:
+            # The camera is about to delete its own.
+            held.read(stored)
+        return files
+
+
+def name_of(frame: Frame) -> str:
+    """That of its shot."""
+    return PurePosixPath(frame.file).stem
+
+
+def _turned(angle_deg: float) -> float:
+    return wrap_turn(round(wrap_turn(angle_deg), 4))

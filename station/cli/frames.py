@@ -81,6 +81,8 @@ def export(
     write = {ExportFormat.folder: export_folder}[layout]
     with shown_progress() as progress:
         result = write(workspace_of(context), folder, objects=names or (), progress=progress)
+    for note in result.notes:
+        say(f"note: {note}")
     finish(f"Exported {count(result.frames, 'frame')} to {folder}", result.problems)
 
 
@@ -134,14 +136,16 @@ def verify(context: typer.Context, as_json: AsJson = False) -> None:
 def _print_table(objects: "list[ObjectSummary]") -> None:
     from rich.cells import cell_len, set_cell_size
 
-    rows = [("Object", "Pass", "Source", "Frames", "Lights", "Elevations", "Table angles")]
+    rows: list[tuple[str, ...]] = [
+        ("Object", "Pass", "Source", "Frames", "Lights", "Elevations", "Table angles", "Notes")
+    ]
     rows += [(summary.name, *_cells(held)) for summary in objects for held in summary.passes]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
-def _cells(held: "PassSummary") -> tuple[str, str, str, str, str, str]:
+def _cells(held: "PassSummary") -> tuple[str, ...]:
     elevations = angles = "-"
     if seen := held.coverage:
         elevations = f"{seen.elevations} from {seen.phi_x_min:g} to {seen.phi_x_max:g}"
@@ -149,4 +153,12 @@ def _cells(held: "PassSummary") -> tuple[str, str, str, str, str, str]:
             elevations = f"1 at {seen.phi_x_min:g}"
         angles = f"{seen.table_angles}, widest gap {seen.widest_gap:g}"
     frames = f"{held.frames:,} of {held.expected:,}"
-    return held.name, held.source, frames, ", ".join(held.lights) or "-", elevations, angles
+    remarks = [
+        held.label,
+        "test views" * held.test,
+        "own axes" * held.own_axes,
+        f"{held.unconfirmed:,} unconfirmed" * bool(held.unconfirmed),
+        *(f"{key}: {' '.join(text.split())}" for key, text in held.notes.items()),
+    ]
+    lights = ", ".join(held.lights) or "-"
+    return held.name, held.source, frames, lights, elevations, angles, "; ".join(filter(None, remarks))

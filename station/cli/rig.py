@@ -1,22 +1,25 @@
 """Commands that set up and drive a rig."""
 
-from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from station.cli.console import say, shown_progress, workspace_of
-
-if TYPE_CHECKING:
-    from station.capture.outlook import Outlook
+from station.cli import capturing
+from station.cli.console import finish, say, workspace_of
 
 commands = typer.Typer()
+commands.add_typer(capturing.commands)
+
+Table = Annotated[float | None, typer.Option(metavar="DEGREES", help="Turn the table to this angle.")]
+Arm = Annotated[float | None, typer.Option(metavar="DEGREES", help="Bring the arm to this elevation.")]
 
 
 @commands.command()
 def init(
     context: typer.Context,
-    rig: Annotated[str, typer.Option(metavar="KIND", help="sim needs no hardware; grbl is a GRBL 1.1 board.")],
+    rig: Annotated[str, typer.Option(metavar="KIND", help="sim (no hardware), grbl, marlin, zaber, serial or manual.")],
 ) -> None:
     """Write a commented station.yaml for a kind of rig.
 
@@ -30,101 +33,108 @@ def init(
     if rig == "sim":
         say("Next: station capture --object cup")
     else:
-        say("Next: fill in its port and the arm's limits, then run: station check")
+        say("Next: fill in what it marks, then run: station check")
 
 
 @commands.command()
 def check(
     context: typer.Context,
-    home: Annotated[bool, typer.Option("--home", help="Also home the axes that have switches.")] = False,
+    move: Annotated[
+        bool, typer.Option("--move", help="Also home, turn the table and raise the arm by 3 degrees. Stand by.")
+    ] = False,
 ) -> None:
-    """Try the rig and list all that is wrong. Nothing moves without --home.
+    """Try the rig and list all that is wrong. No real rig moves without --move.
 
-    Example: station check
+    Example: station check --move
     """
     from station.capture.check import check
 
-    findings = check(workspace_of(context), home=home)
+    ask = (lambda question: typer.confirm(question, err=True)) if sys.stdin.isatty() else None
+    findings = check(workspace_of(context), move=move, ask=ask)
     for fact in findings.facts:
         print(fact)
-    for problem in findings.problems:
-        say(f"error: {problem}")
-    if findings.problems:
-        raise typer.Exit(1)
-    print("No problem found.")
+    finish(None if findings.problems else "No problem found.", findings.problems)
 
 
 @commands.command()
-def capture(
-    context: typer.Context,
-    name: Annotated[str, typer.Option("--object", metavar="NAME", help="The object on the table.")],
-    step: Annotated[
-        float | None, typer.Option(metavar="DEGREES", help="Between views.  [default: that of station.yaml]")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print frames, duration and disk space; open no device.")
-    ] = False,
-    restart: Annotated[
-        bool, typer.Option("--restart", help="Set the object's earlier capture aside and begin again.")
-    ] = False,
-    arm_at_start: Annotated[
-        bool, typer.Option("--arm-at-start", help="You have put an arm with no home switch back at its start.")
-    ] = False,
-    table_at_start: Annotated[
-        bool, typer.Option("--table-at-start", help="You have turned a table with no switch to where it began.")
-    ] = False,
-) -> None:
-    """Photograph an object from every side. The same command again resumes.
+def home(context: typer.Context) -> None:
+    """Home the axes that have switches, and bring the arm to its start. Stand by.
 
-    Example: station capture --object cup --step 15
+    Example: station home
     """
-    from station.capture import outlook, run
+    from station.capture import bench
     from station.rig.assembly import assemble
 
     workspace = workspace_of(context)
-    rig = assemble(workspace)
-    if dry_run:
-        with shown_progress() as progress:
-            ahead = outlook.look_ahead(workspace, name, rig, step=step, restart=restart, progress=progress)
-        _print_plan(ahead)
-        print(f"Disk: up to {outlook.size(ahead.bytes)}, of {outlook.size(outlook.free_bytes(workspace))} free")
-        outlook.require_room(workspace, ahead.bytes)
-        return
-    try:
-        with shown_progress() as progress:
-            result = run.capture(
-                workspace,
-                name,
-                rig=rig,
-                step=step,
-                restart=restart,
-                arm_at_start=arm_at_start,
-                table_at_start=table_at_start,
-                progress=progress,
+    bench.home(workspace, assemble(workspace))
+    print("The rig stands at its start.")
+
+
+@commands.command()
+def jog(
+    context: typer.Context,
+    table: Table = None,
+    arm: Arm = None,
+    nudge: Annotated[
+        float | None, typer.Option(metavar="DEGREES", help="Move an arm with no switch by this much, from anywhere.")
+    ] = None,
+) -> None:
+    """Move table and arm, homing them first if they have switches. Stand by.
+
+    Example: station jog --arm 45 --table 90
+    """
+    from station.capture import bench
+    from station.rig.assembly import assemble
+
+    if (nudge is None) == (table is None and arm is None):
+        raise typer.BadParameter("give --table, --arm or both; or else --nudge")
+    workspace = workspace_of(context)
+    if nudge is None:
+        print(
+            "Arm at {:.2f} degrees, table at {:.2f}".format(
+                *bench.jog(workspace, assemble(workspace), table=table, arm=arm)
             )
-    except (KeyboardInterrupt, SystemExit):
-        once = {"--restart": restart, "--arm-at-start": arm_at_start, "--table-at-start": table_at_start}
-        without = "".join(f", without {flag}" for flag, given in once.items() if given)
-        say(f"Stopped. The frames so far are kept. To go on, repeat the command{without}.")
-        raise
-    held = result.stored
-    kind = " simulated" if held.info.source == "simulated" else ""
-    summary = f"{held.object}: {result.taken + result.kept:,}{kind} frames in {held.folder}"
-    if not result.taken:
-        summary += ", already complete and whole; nothing was changed"
-    elif result.kept or result.retaken:
-        summary += f" ({result.taken:,} taken now, {result.retaken:,} of them to replace damaged files)"
-    print(summary)
+        )
+    else:
+        bench.nudge(workspace, assemble(workspace), nudge)
+        say("Once the arm stands at its start, run: station clear --arm-at-start")
 
 
-def _print_plan(ahead: "Outlook") -> None:
-    plan = ahead.plan
-    print(
-        f"Frames: {len(plan.shots):,} = {len(plan.elevations)} elevations ({plan.elevations[0]:g} to "
-        f"{plan.elevations[-1]:g}) x {len(plan.table_angles)} table angles (0 to {plan.table_angles[-1]:g}) x "
-        f"{len(plan.lights)} lights ({', '.join(plan.lights)})"
-    )
-    if ahead.resumed:
-        print(f"Left to take: {ahead.missing:,}")
-    simulated = " of simulated time" if plan.config.simulator else ""
-    print(f"Duration: about {timedelta(seconds=round(ahead.seconds))}{simulated}")
+@commands.command()
+def snapshot(
+    context: typer.Context,
+    file: Annotated[
+        Path, typer.Argument(dir_okay=False, help="Gets the camera's file type, and a number if it exists.")
+    ] = Path("snapshot.png"),
+    light: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the first]")] = None,
+    table: Table = None,
+    arm: Arm = None,
+) -> None:
+    """Take one picture, to judge framing, focus and exposure.
+
+    Example: station snapshot top.png --arm 90 --light dark
+    """
+    from station.capture import bench
+    from station.rig.assembly import assemble
+
+    workspace = workspace_of(context)
+    print(bench.snapshot(workspace, assemble(workspace), file, light=light, table=table, arm=arm))
+
+
+@commands.command()
+def clear(
+    context: typer.Context,
+    arm_at_start: Annotated[
+        bool, typer.Option("--arm-at-start", help="You have put an arm with no home switch back at its start.")
+    ] = False,
+) -> None:
+    """Release a latched rig, once you have looked at it. Nothing moves.
+
+    Example: station clear
+    """
+    from station.capture import bench
+    from station.rig.assembly import assemble
+
+    workspace = workspace_of(context)
+    cause = bench.clear(workspace, assemble(workspace), arm_at_start=arm_at_start)
+    print(f"Cleared: {cause}" if cause else "The rig was not latched.")

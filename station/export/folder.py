@@ -10,6 +10,7 @@ from station.errors import StationError
 from station.progress import Progress, silent
 from station.tables import POSE_COLUMNS, encode_table
 from station.workspace.files import PARTIAL, write_durably
+from station.workspace.inventory import shares_axes
 from station.workspace.names import clean_name, folder_of
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, Stored
@@ -23,6 +24,7 @@ class ExportResult:
     frames: int = 0
     problems: list[str] = field(default_factory=list)
     """A line for each damaged frame or object that was left out."""
+    notes: list[str] = field(default_factory=list)
 
 
 def export_folder(
@@ -59,22 +61,32 @@ def _chosen(workspace: Workspace, objects: Sequence[str], result: ExportResult) 
         if name not in known:
             raise StationError(f"{name}: no such object in {workspace.root.absolute()}; see `station list`")
         try:
-            frames += [(held, frame) for held in workspace.passes(name) for frame in held.frames()]
-            for held in workspace.passes(name):
+            for held in (passes := workspace.passes(name)):
+                # Once imported elsewhere, these would be trained on.
+                if held.info.test or not shares_axes(held, passes):
+                    kind = "holds test views" if held.info.test else "has axes of its own"
+                    result.notes.append(f"{name}, {held.folder.name}: {kind}, and stays in {held.files_folder}")
+                    continue
+                if waiting := held.unconfirmed():
+                    result.problems.append(
+                        f"{held.folder}: {len(waiting):,} frames are not confirmed; finish its capture first"
+                    )
+                frames += [(held, frame) for frame in held.frames() if frame.file not in waiting]
                 if held.journal().damaged_lines:
                     result.problems.append(f"{held.folder}: its journal is damaged; run `station verify`")
         except StationError as error:
             result.problems.append(str(error))
     if not frames and not result.problems:
-        raise StationError(f"{workspace.root.absolute()}: holds no frames; capture or import some first")
+        raise StationError(f"{workspace.root.absolute()}: holds no frames to export; capture or import some first")
     return frames
 
 
 def _files(held: Pass, frame: Frame) -> dict[str, Stored]:
-    """The frame's file and then its mask's, by their paths in the export."""
+    """The frame's file, its mask's and its originals, by their paths in the export."""
+    files = [("frames", frame), ("masks", frame.mask), *(("originals", file) for file in frame.originals or ())]
     return {
         f"{kind}/{folder_of(held.object)}/{held.folder.name}/{PurePosixPath(stored.file).name}": stored
-        for kind, stored in (("frames", frame), ("masks", frame.mask))
+        for kind, stored in files
         if stored
     }
 
@@ -82,10 +94,10 @@ def _files(held: Pass, frame: Frame) -> dict[str, Stored]:
 def _table(frames: list[tuple[Pass, Frame]]) -> bytes:
     rows = []
     for held, frame in frames:
-        file, *mask = _files(held, frame)
+        file, *others = _files(held, frame)
         # A capture's origin is found from its silhouettes; its frames' t_x and t_y do not place it.
         pose = [getattr(frame.pose, c) if held.info.centred or c not in ("t_x", "t_y") else None for c in POSE_COLUMNS]
-        rows.append([file, held.object, *pose, frame.light, "".join(mask), held.folder.name])
+        rows.append([file, held.object, *pose, frame.light, others[0] if frame.mask else "", held.folder.name])
     return encode_table(COLUMNS, rows)
 
 

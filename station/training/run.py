@@ -48,6 +48,7 @@ def _train_object(
 ) -> None:
     sources = sources_of(workspace, name)
     trained.problems += sources.unfinished
+    trained.notes += sources.apart
     if not sources.passes:
         return
     digest = sources.digest()

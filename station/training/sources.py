@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from station.workspace.inventory import expected_frames
+from station.workspace.inventory import expected_frames, shares_axes
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
 from station.workspace.store import Workspace
@@ -13,7 +13,9 @@ from station.workspace.store import Workspace
 class Sources:
     passes: list[tuple[Pass, list[Frame]]]
     unfinished: list[str]
-    """A line for each capture that is left out."""
+    """A line for each capture that is left out until it is finished."""
+    apart: list[str]
+    """A line for each capture that is left out since its poses are in axes of its own."""
 
     def digest(self) -> str:
         """Changes whenever a frame, a pose or a mask does."""
@@ -25,13 +27,17 @@ class Sources:
 
 
 def sources_of(workspace: Workspace, name: str) -> Sources:
-    sources = Sources([], [])
-    for held in workspace.passes(name):
-        frames = held.frames()
+    sources, passes = Sources([], [], []), workspace.passes(name)
+    for held in (held for held in passes if not held.info.test):
+        frames, waiting, expected = held.frames(), held.unconfirmed(), expected_frames(held)
+        if not shares_axes(held, passes):
+            sources.apart.append(
+                f"{name}, {held.folder.name}: is left out, as the object did not stand as in its first pass"
+            )
         # Half a capture would give a model that is blind on one side. An import lacks only the photos it reported.
-        if not held.info.centred and len(frames) < (expected := expected_frames(held)):
+        elif not held.info.centred and len(frames) - len(waiting) < expected:
             sources.unfinished.append(
-                f"{name}, {held.folder.name}: the capture has {len(frames):,} of {expected:,} frames "
+                f"{name}, {held.folder.name}: the capture has {len(frames) - len(waiting):,} of {expected:,} frames "
                 "and is left out; run it again to finish it"
             )
         elif frames:

@@ -1,6 +1,7 @@
 """What a workspace holds, from its journals alone."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from station.calibration.pose import wrap_turn
 from station.errors import StationError
 from station.workspace.passes import Pass
-from station.workspace.records import Event, Frame, Source
+from station.workspace.records import Frame, Source
 from station.workspace.store import Workspace
 
 RELISTED = "relisted"
@@ -38,6 +39,12 @@ class PassSummary:
     lights: dict[str, int]
     """Frames under each light."""
     coverage: Coverage | None
+    label: str
+    test: bool
+    unconfirmed: int
+    own_axes: bool
+    """Its poses are not in the object's axes."""
+    notes: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,20 +62,35 @@ def inventory(workspace: Workspace) -> list[ObjectSummary]:
     objects = []
     for name in workspace.objects():
         try:
-            objects.append(ObjectSummary(name=name, passes=tuple(map(_summary, workspace.passes(name)))))
+            passes = workspace.passes(name)
+            objects.append(ObjectSummary(name=name, passes=tuple(_summary(held, passes) for held in passes)))
         except StationError as error:
             objects.append(ObjectSummary(name=name, error=str(error)))
     return objects
 
 
 def expected_frames(held: Pass) -> int:
-    for entry in reversed(held.journal().entries):
-        if isinstance(entry, Event) and entry.event == RELISTED:
+    for entry in reversed(held.events()):
+        if entry.event == RELISTED:
             return int(str(entry.details["expected"]))
     return held.info.expected
 
 
-def _summary(held: Pass) -> PassSummary:
+def is_finished(held: Pass) -> bool:
+    return len(held.frames()) >= expected_frames(held) and not held.unconfirmed()
+
+
+def leading_pass(passes: Sequence[Pass]) -> Pass:
+    """The one of an object's passes that fixes its axes and scale: the first that is no test."""
+    return min(passes, key=lambda held: held.info.test)
+
+
+def shares_axes(held: Pass, passes: Sequence[Pass]) -> bool:
+    """Imported poses are taken at their word. A capture's were compared with the earlier frames."""
+    return held.info.centred or held.info.axes == leading_pass(passes).info.axes
+
+
+def _summary(held: Pass, passes: Sequence[Pass]) -> PassSummary:
     frames = held.frames()
     return PassSummary(
         name=held.folder.name,
@@ -79,6 +101,11 @@ def _summary(held: Pass) -> PassSummary:
         masks=sum(frame.mask is not None for frame in frames),
         lights=dict(sorted(Counter(frame.light for frame in frames).items())),
         coverage=_coverage(frames) if frames else None,
+        label=held.info.label,
+        test=held.info.test,
+        unconfirmed=len(held.unconfirmed()),
+        own_axes=not shares_axes(held, passes),
+        notes=held.notes(),
     )
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from station.errors import StationError
 from station.workspace import journal
 from station.workspace.files import make_folder, write_durably
-from station.workspace.records import FORMAT, Entry, Frame, PassInfo, Stored, Withdrawal
+from station.workspace.records import FORMAT, Confirmation, Entry, Event, Frame, PassInfo, Stored, Withdrawal
 
 HEAD = "pass.json"
 JOURNAL = "journal.jsonl"
+NOTED = "noted"
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,43 @@ class Pass:
                 standing.pop(entry.withdrawn, None)
         return list(standing.values())
 
+    def unconfirmed(self) -> set[str]:
+        """The files of captured frames that no check of the rig has followed yet. They may be wrong."""
+        waiting: set[str] = set()
+        for entry in self.journal().entries:
+            if isinstance(entry, Frame) and entry.exposure:
+                waiting.add(entry.file)
+            elif isinstance(entry, Withdrawal):
+                waiting.discard(entry.withdrawn)
+            elif isinstance(entry, Confirmation):
+                waiting.difference_update(entry.confirmed)
+        return waiting
+
+    def events(self) -> list[Event]:
+        return [entry for entry in self.journal().entries if isinstance(entry, Event)]
+
+    def notes(self) -> dict[str, str]:
+        """Of two notes with one key, the later holds."""
+        return {
+            key: str(text) for event in self.events() if event.event == NOTED for key, text in event.details.items()
+        }
+
+    @property
+    def files_folder(self) -> Path:
+        return self.folder / (self.info.frames_at or "")
+
+    def require_files(self) -> None:
+        """Tell a disk that is not there from frames that are lost."""
+        if not self.files_folder.is_dir():
+            raise StationError(
+                f"{self.files_folder}: holds the frames of {self.object}, and is not there; "
+                f"connect its disk, or correct frames_at in {self.folder / HEAD}"
+            )
+
     def store(self, file: str, data: bytes) -> Stored:
         """Put a file on the disk. Record it afterwards: an entry must never outlive its file."""
         stored = Stored(file=file, sha256=hashlib.sha256(data).hexdigest())
+        self.require_files()
         make_folder(self.path(stored).parent)
         write_durably(self.path(stored), data)
         return stored
@@ -66,7 +101,7 @@ class Pass:
         journal.append(self.folder / JOURNAL, entries)
 
     def path(self, stored: Stored) -> Path:
-        return self.folder / stored.file
+        return self.files_folder / stored.file
 
     def read(self, stored: Stored) -> bytes:
         """A file's bytes, only if they are the ones that were recorded."""
@@ -75,6 +110,7 @@ class Pass:
         try:
             data = path.read_bytes()
         except OSError as error:
+            self.require_files()
             raise StationError(f"{path}: {error.strerror}; {remedy}") from error
         if hashlib.sha256(data).hexdigest() != stored.sha256:
             raise StationError(f"{path}: changed since it was stored; {remedy}")

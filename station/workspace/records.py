@@ -25,6 +25,19 @@ class Stored(Record, frozen=True):
     sha256: str
 
 
+class Quality(Record, frozen=True):
+    """What was measured in a captured picture."""
+
+    brightness: float
+    """The mean, from 0 to 255."""
+    clipped: float
+    """The share of the pixels that are white."""
+    sharpness: float
+    """Near 1 for crisp edges, and near 0 for blurred ones."""
+    change: float | None = None
+    """The RMS difference from the stop before, under the same light, if that was taken in the same go."""
+
+
 class Exposure(Record, frozen=True):
     """How a rig took a frame."""
 
@@ -34,6 +47,7 @@ class Exposure(Record, frozen=True):
     reported_phi_y: float
     time: AwareDatetime
     camera: dict[str, JsonValue]
+    quality: Quality | None = None
 
 
 class Frame(Stored, frozen=True):
@@ -46,10 +60,16 @@ class Frame(Stored, frozen=True):
     pose: Pose
     mask: Stored | None = None
     """A mask that came with the frame."""
+    originals: tuple[Stored, ...] | None = None
+    """The camera's other files of the same exposure, such as its RAW."""
     intrinsics: Intrinsics | None = None
     camera_from_object: tuple[tuple[float, float, float, float], ...] | None = None
     """The metric pose: three rows of rotation and shift in millimetres."""
     exposure: Exposure | None = None
+
+    @property
+    def files(self) -> list[Stored]:
+        return [stored for stored in (self, self.mask, *(self.originals or ())) if stored]
 
 
 class PassInfo(Record, frozen=True):
@@ -64,6 +84,19 @@ class PassInfo(Record, frozen=True):
     """Frames in the whole pass."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """What made the pass. A capture resumes only under the same."""
+    label: str = ""
+    """Tells an object's captures apart."""
+    test: bool = False
+    """Test views are never trained on."""
+    axes: str = ""
+    """Captures whose poses are in the same axes have the same word here."""
+    turned_deg: float = 0
+    """Added to the table's angle to give a pose in those axes."""
+    t_z: float = 100
+    size_mm: tuple[float, float] | None = None
+    """The object's width and height, as the operator gave them."""
+    frames_at: str | None = None
+    """The folder of its files, if that is not the pass's own. A relative one counts from the pass's."""
 
 
 class Withdrawal(Record, frozen=True):
@@ -71,6 +104,12 @@ class Withdrawal(Record, frozen=True):
 
     withdrawn: PassFile
     reason: str
+
+
+class Confirmation(Record, frozen=True):
+    """The rig was checked after these frames were taken, and their poses and lights hold."""
+
+    confirmed: list[PassFile]
 
 
 class Event(Record, frozen=True):
@@ -81,4 +120,4 @@ class Event(Record, frozen=True):
     details: dict[str, JsonValue] = Field(default_factory=dict)
 
 
-Entry = Frame | Withdrawal | Event
+Entry = Frame | Withdrawal | Confirmation | Event

@@ -1,4 +1,4 @@
-"""The workspace: a folder of objects, each with numbered passes. It holds no absolute path, so it can be moved."""
+"""The workspace: a folder of objects, each with numbered passes. It can be moved or copied."""
 
 import os
 import shutil
@@ -70,9 +70,13 @@ class Workspace:
                         "use a new workspace"
                     )
 
-    def start_pass(self, name: str, info: PassInfo) -> Pass:
-        """Add an empty pass, inside `writing`."""
-        return self.publish(self.draft_pass(name, info))
+    def start_pass(self, name: str, info: PassInfo, *, replacing: Pass | None = None) -> Pass:
+        """Add an empty pass, inside `writing`. One that it replaces is set aside, and hands on its number."""
+        draft = self.draft_pass(name, info)
+        if replacing is None:
+            return self.publish(draft)
+        self.set_aside(replacing)
+        return _renamed(draft, replacing.folder.name)
 
     def draft_pass(self, name: str, info: PassInfo) -> Pass:
         """Begin a pass, inside `writing`, that no reader sees before `publish`."""
@@ -84,16 +88,12 @@ class Workspace:
 
     def publish(self, draft: Pass) -> Pass:
         number = 1 + max((number for number, _ in self._numbered(draft.object)), default=0)
-        folder = draft.folder.rename(draft.folder.with_name(f"pass-{number}"))
-        sync_folder(folder.parent)
-        return replace(draft, folder=folder)
+        return _renamed(draft, f"pass-{number}")
 
     def set_aside(self, held: Pass) -> Path:
         """Take a pass out of its object, inside `writing`. Its files stay, in the folder that is returned."""
-        names = (held.folder.with_name(f"set-aside-{number}") for number in count(1))
-        folder = held.folder.rename(next(name for name in names if not name.exists()))
-        sync_folder(folder.parent)
-        return folder
+        names = (f"set-aside-{number}" for number in count(1))
+        return _renamed(held, next(name for name in names if not held.folder.with_name(name).exists())).folder
 
     def _folder(self, name: str) -> Path:
         return self.root / "objects" / folder_of(name)
@@ -101,3 +101,9 @@ class Workspace:
     def _numbered(self, name: str) -> list[tuple[int, Path]]:
         found = ((folder.name.removeprefix("pass-"), folder) for folder in self._folder(name).glob("pass-*"))
         return sorted((int(number), folder) for number, folder in found if number.isdecimal())
+
+
+def _renamed(held: Pass, name: str) -> Pass:
+    folder = held.folder.rename(held.folder.with_name(name))
+    sync_folder(folder.parent)
+    return replace(held, folder=folder)

@@ -13,11 +13,11 @@ from station.workspace.store import Workspace
 @dataclass
 class Verdict:
     files: int = 0
-    """Frames and masks checked."""
+    """Frames, masks and originals checked."""
     damage: list[str] = field(default_factory=list)
     """A line for each fault."""
     incomplete: list[str] = field(default_factory=list)
-    """A line for each pass that has fewer frames than planned, which is not damage."""
+    """A line for each pass that is unfinished, which is not damage."""
 
 
 def verify(workspace: Workspace, *, progress: Progress = silent) -> Verdict:
@@ -47,10 +47,15 @@ def _recorded(held: Pass, verdict: Verdict) -> list[Stored]:
         "or delete that line and repeat the command that made the pass"
         for line in held.journal().damaged_lines
     ]
+    held.require_files()
     frames = held.frames()
     if len(frames) < (expected := expected_frames(held)):
         verdict.incomplete.append(
             f"{held.object}, {held.folder.name}: has {len(frames):,} of {expected:,} frames; "
             "repeat the command that made it to add the rest"
         )
-    return [stored for frame in frames for stored in (frame, frame.mask) if stored]
+    elif waiting := held.unconfirmed():
+        verdict.incomplete.append(
+            f"{held.object}, {held.folder.name}: {len(waiting):,} frames are not confirmed; repeat the capture command"
+        )
+    return [stored for frame in frames for stored in frame.files]

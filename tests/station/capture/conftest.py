@@ -10,8 +10,32 @@ from station.workspace.store import Workspace
 
 
 @pytest.fixture
-def workspace(tmp_path):
+def workspace(tmp_path, tmp_path_factory, monkeypatch):
+    state = tmp_path_factory.mktemp("state")
+    monkeypatch.setattr("station.capture.custody.user_state_path", lambda *args, **options: state)
     return Workspace(tmp_path)
+
+
+@pytest.fixture
+def push():
+    """Move table or arm by hand."""
+    return lambda rig, joint, angle: getattr(rig.world, joint).follow(rig.clock.now(), lambda _: angle)
+
+
+@pytest.fixture
+def once():
+    """Progress that does each thing once, when so many frames are taken."""
+
+    def make(*steps):
+        waiting = list(zip(steps[::2], steps[1::2], strict=True))
+
+        def progress(task, done, total):
+            if waiting and task.startswith("Capturing") and done >= waiting[0][0]:
+                waiting.pop(0)[1]()
+
+        return progress
+
+    return make
 
 
 @pytest.fixture

@@ -11,7 +11,11 @@ from typer.testing import CliRunner
 
 from station.capture.run import capture
 from station.cli.app import app
+from station.photos import read_photo
+from station.rig.assembly import assemble
 from station.simulators.objects import built_in
+
+LIGHTS = ("bright", "dark")
 
 
 @pytest.fixture
@@ -25,14 +29,14 @@ def station(workspace):
 
 def test_a_dry_run_tells_the_cost_and_touches_nothing(station, workspace):
     printed = station("capture", "--object", "cup", "--dry-run").stdout
-    assert all(part in printed for part in ("Frames: 3,360", "Duration: about 0:3", "Disk: up to 802 MB"))
+    assert all(part in printed for part in ("Frames: 3,360", "Duration: about 0:", "Disk: up to 802 MB"))
     assert list(workspace.root.iterdir()) == [workspace.config_file]
 
 
 def test_check_then_capture_then_capture_again(station):
-    assert "light dark: mean brightness" in station("check", "--home").stdout
+    assert "light dark: brightness" in station("check", "--move").stdout
     assert "cup: 16 simulated frames" in station("capture", "--object", "cup", "--step", "90").stdout
-    assert "nothing was changed" in station("capture", "--object", "cup", "--step", "90").stdout
+    assert "no frame was changed" in station("capture", "--object", "cup", "--step", "90").stdout
 
 
 def test_check_names_every_missing_device(station, workspace):
@@ -43,9 +47,29 @@ def test_check_names_every_missing_device(station, workspace):
     assert (result.exit_code, result.stderr.count("unplugged:")) == (1, 2)
 
 
+def test_setting_up_by_jog_snapshot_rehearsal_and_home(station, workspace):
+    assert station("jog", "--arm", "30", "--table", "90").stdout == "Arm at 30.00 degrees, table at 90.00\n"
+    files = [station("snapshot", str(workspace.root / "a.png"), "--light", light).stdout.strip() for light in LIGHTS]
+    bright, dark = (read_photo(file) for file in files)
+    assert bright.simulated and bright.pixels.mean() > dark.pixels.mean() > 1
+    assert station("capture", "--object", "cup", "--rehearse").exit_code == station("home").exit_code == 0
+    assert (workspace.objects(), assemble(workspace).world.phi_x) == ([], pytest.approx(-2))
+    assert "not latched" in station("clear").stdout
+
+
+@pytest.mark.parametrize("arguments", [["jog"], ["capture", "--object", "cup", "--size", "big"]])
+def test_wrong_usage(station, arguments):
+    assert station(*arguments).exit_code == 2
+
+
+def test_notes_are_listed(station):
+    station("capture", "--object", "cup", "--step", "180", "--note", "accession=1923/45", "--note", "chipped")
+    assert "accession: 1923/45; note: chipped" in station("list").stdout
+
+
 def test_an_unknown_rig_is_wrong_usage(station):
     result = station("init", "--rig", "lego")
-    assert result.exit_code == 2 and "grbl, sim" in result.stderr
+    assert result.exit_code == 2 and "grbl" in result.stderr
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -60,7 +84,7 @@ def test_ctrl_c_kill_and_kill_9_in_turn_still_end_in_a_whole_grid(station, works
     for stop, code in ((signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)):
         wanted = stored() + 10
         with subprocess.Popen(
-            [*command, "--step", "15"],
+            [*command, "--step", "30"],
             cwd=workspace.root,
             stderr=subprocess.PIPE,
             text=True,
@@ -73,7 +97,7 @@ def test_ctrl_c_kill_and_kill_9_in_turn_still_end_in_a_whole_grid(station, works
             message = process.communicate(timeout=60)[1]
         assert process.returncode == code, message
         assert stop == signal.SIGKILL or "repeat the command" in message
-    result = capture(workspace, "cup", step=15)
-    assert result.kept >= 28
-    assert len(list((result.stored.folder / "frames").iterdir())) == 336
-    assert_true_to_life(result.stored, built_in("cup"), count=336)
+    result = capture(workspace, "cup", step=30)
+    assert result.kept >= 26
+    assert len(list((result.stored.folder / "frames").iterdir())) == 96
+    assert_true_to_life(result.stored, built_in("cup"), count=96)

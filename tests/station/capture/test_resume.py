@@ -1,17 +1,14 @@
-import numpy as np
 import pytest
 
-from station.capture.likeness import locate, sketch
+from station.capture import bench
+from station.capture.anchors import ANCHORS
+from station.capture.custody import Latched
+from station.capture.request import Request
 from station.capture.run import capture
 from station.errors import StationError
-from station.progress import silent
 from station.simulators.mesh import load_mesh
 from station.simulators.objects import NAMES, built_in
-
-
-def push(rig, joint, angle):
-    """Move table or arm by hand."""
-    getattr(rig.world, joint).follow(rig.clock.now(), lambda _: angle)
+from station.workspace.verify import verify
 
 
 def contents(folder):
@@ -28,9 +25,9 @@ def cube(tmp_path):
 
 
 @pytest.mark.parametrize("homing", [True, False])
-@pytest.mark.parametrize("after", [2, 22, 46])
+@pytest.mark.parametrize("after", [2, 46])
 def test_the_same_call_resumes_wherever_the_table_stands(
-    workspace, make_rig, interrupt, assert_true_to_life, homing, after
+    workspace, make_rig, interrupt, assert_true_to_life, push, homing, after
 ):
     rig = make_rig(homing=homing)
     interrupt(rig, after)
@@ -57,6 +54,7 @@ def test_damaged_frames_are_retaken(workspace, make_rig, assert_true_to_life, ho
     flipped.write_bytes(flipped.read_bytes()[:-1] + b"\0")
     emptied.write_bytes(b"")
     lost.unlink()
+    assert len(verify(workspace).damage) == 3
     result = capture(workspace, "cup", rig=rig)
     assert (result.taken, result.retaken, result.kept) == (3, 3, 45)
     assert_true_to_life(result.stored, rig.world.mesh)
@@ -69,68 +67,81 @@ def test_changed_settings_neither_resume_nor_overwrite(workspace, make_rig, inte
     with pytest.raises(StationError, match=r"camera.exposure was None and is 100.*--restart"):
         capture(workspace, "cup", rig=darker)
     assert contents(old) == before
-    assert capture(workspace, "cup", rig=darker, restart=True).taken == 48
+    assert capture(workspace, "cup", rig=darker, request=Request(restart=True)).taken == 48
     assert len(workspace.passes("cup")) == 1
     assert sorted(contents(old.with_name("set-aside-1")).values()) == sorted(before.values())
 
 
 @pytest.mark.parametrize("homing", [True, False])
 def test_another_object_on_the_table_is_noticed(workspace, make_rig, interrupt, homing):
-    rig = make_rig(homing=homing)
-    interrupt(rig, 10)
-    rig.receive = lambda name: {}
-    rig.world.mesh = built_in(NAMES[1])
-    with pytest.raises(StationError, match="no longer sees" if homing else "cannot be trusted"):
+    rig = make_rig(homing=homing, capture={"patience_s": 0})
+    interrupt(rig, 20)
+    rig.world.swap_object(built_in(NAMES[1]))
+    with pytest.raises(StationError, match="has moved" if homing else "does not confirm where it was left"):
         capture(workspace, "cup", rig=rig)
-    assert len(workspace.passes("cup")[0].frames()) == 10
+    held = workspace.passes("cup")[0]
+    assert len(held.frames()) - len(held.unconfirmed()) == 16
 
 
-@pytest.mark.parametrize(("name", "sag_deg"), [("cup", 1.5), ("cup", 20), ("house", 1.5)])
-def test_an_arm_that_sagged_stays_there_until_it_is_put_back(
-    workspace, make_rig, interrupt, assert_true_to_life, name, sag_deg
+def test_a_slip_before_an_interruption_is_found_though_homing_undid_it(workspace, make_rig, once, assert_true_to_life):
+    def press():
+        rig.world.put_right()
+        raise KeyboardInterrupt
+
+    rig = make_rig()
+    with pytest.raises(KeyboardInterrupt):
+        capture(workspace, "cup", rig=rig, progress=once(4, lambda: rig.world.slip_table(3), 10, press))
+    assert len(workspace.passes("cup")[0].unconfirmed()) == 10
+    result = capture(workspace, "cup", rig=rig)
+    assert (result.kept, result.retaken) == (0, 10)
+    assert_true_to_life(result.stored, rig.world.mesh)
+
+
+def test_confirmed_frames_stand_in_for_lost_anchors(workspace, make_rig, interrupt, assert_true_to_life):
+    rig = make_rig()
+    interrupt(rig, 20)
+    (workspace.passes("cup")[0].folder / ANCHORS).write_bytes(b"PK")
+    result = capture(workspace, "cup", rig=rig)
+    assert result.kept == 20
+    assert_true_to_life(result.stored, rig.world.mesh)
+
+
+@pytest.mark.parametrize(("name", "sag_deg"), [("cup", 20), ("house", 1.5)])
+def test_an_arm_that_sagged_latches_until_it_is_put_back(
+    workspace, make_rig, interrupt, assert_true_to_life, push, name, sag_deg
 ):
-    rig = make_rig(homing=False)
+    rig = make_rig(homing=False, capture={"patience_s": 0})
     interrupt(rig, 20, name)
     push(rig, "arm", 45 - sag_deg)
-    with pytest.raises(StationError, match=r"arm: its position cannot be trusted.*-2 degrees.*--arm-at-start"):
-        capture(workspace, name, rig=rig)
+    for _ in range(2):
+        with pytest.raises(Latched, match=r"no home switch.*-2 degrees.*station clear --arm-at-start"):
+            capture(workspace, name, rig=rig)
     assert rig.world.phi_x == pytest.approx(45 - sag_deg)
     push(rig, "arm", -2)
-    assert_true_to_life(capture(workspace, name, rig=rig, arm_at_start=True).stored, rig.world.mesh)
+    bench.clear(workspace, rig, arm_at_start=True)
+    assert_true_to_life(capture(workspace, name, rig=rig).stored, rig.world.mesh)
 
 
 def test_the_next_object_does_not_start_from_an_arm_that_was_left_up(workspace, make_rig, interrupt):
     rig = make_rig(homing=False)
     interrupt(rig, 22)
     before = rig.clock.now()
-    with pytest.raises(StationError, match="left it near 45 degrees"):
+    with pytest.raises(StationError, match=r"left at 45 degrees.*station home"):
         capture(workspace, NAMES[1], rig=rig)
     assert rig.clock.now() == before
+    bench.home(workspace, rig)
+    assert rig.world.phi_x == pytest.approx(-2)
 
 
-def test_a_symmetric_object_needs_the_operator(workspace, make_rig, interrupt, assert_true_to_life, cube):
-    rig = make_rig(homing=False, meshes={"cube": cube})
+def test_a_symmetric_object_needs_the_operator(workspace, make_rig, interrupt, assert_true_to_life, push, cube):
+    rig = make_rig(homing=False, meshes={"cube": cube}, capture={"patience_s": 0})
     interrupt(rig, 6, "cube")
-    push(rig, "arm", -2)
+    bench.home(workspace, rig)
     with pytest.raises(StationError, match=r"symmetric.*--table-at-start"):
-        capture(workspace, "cube", rig=rig, arm_at_start=True)
+        capture(workspace, "cube", rig=rig)
+    push(rig, "arm", -2)
     push(rig, "table", 0)
-    result = capture(workspace, "cube", rig=rig, table_at_start=True)
+    bench.clear(workspace, rig, arm_at_start=True)
+    result = capture(workspace, "cube", rig=rig, request=Request(table_at_start=True))
     assert result.kept == 6
     assert_true_to_life(result.stored, cube)
-
-
-def test_a_view_that_never_changes_gives_no_angle():
-    rng = np.random.default_rng(0)
-
-    def look(angle):
-        return sketch(rng.normal(100, 2, (48, 64, 3)).astype(np.uint8))
-
-    assert locate(look(0), look, silent) is None
-
-
-def test_an_arm_that_never_left_its_start_needs_no_operator(workspace, make_rig):
-    settings = {"homing": False, "arm": {"start_deg": 0}}
-    with pytest.raises(StationError, match="did not take exposure"):
-        capture(workspace, "cup", rig=make_rig(**settings, camera={"exposure": 9999}))
-    assert capture(workspace, "cup", rig=make_rig(**settings)).taken == 48

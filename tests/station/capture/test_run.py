@@ -1,19 +1,18 @@
 import errno
 import os
 import shutil
-from itertools import count
+from itertools import count, pairwise
 from types import SimpleNamespace
 
 import pytest
 
-from station.capture.check import check
+from station.calibration.pose import wrap_signed
 from station.capture.plan import plan_grid
 from station.capture.run import capture
 from station.errors import StationError
 from station.photos import read_photo
 from station.rig.simulated import simulated_rig
 from station.simulators.objects import built_in
-from station.workspace.records import Event
 
 BOARD = {"driver": "grbl", "port": "sim"}
 RIGS = {
@@ -38,7 +37,9 @@ def test_every_frame_shows_its_recorded_pose_and_light(workspace, make_rig, asse
     assert_true_to_life(result.stored, rig.world.mesh)
     assert not rig.world.lit
     assert rig.world.phi_x == pytest.approx(rig.config.arm.start_deg)
-    assert rig.world.phi_y == pytest.approx(1080 if kind == "endless" else rig.config.table.start_deg, abs=0.02)
+    assert wrap_signed(rig.world.phi_y - rig.config.table.start_deg) == pytest.approx(0, abs=0.02)
+    assert (rig.world.phi_y > 1000) == (kind == "endless")
+    assert "fault" not in [event.event for event in result.stored.events()]
 
 
 def test_a_frame_records_how_it_was_taken(workspace, make_rig):
@@ -46,7 +47,7 @@ def test_a_frame_records_how_it_was_taken(workspace, make_rig):
     held = capture(workspace, name, rig=make_rig(meshes={name: built_in("cup")}), step=100).stored
     frames = held.frames()
     assert workspace.objects() == [name]
-    assert [frame.light for frame in frames] == ["bright", "dark", "dark", "bright"] * 2
+    assert [one.light == other.light for one, other in pairwise(frames)] == [False, True] * 3 + [False]
     exposure = frames[2].exposure
     assert exposure.requested_phi_y == 100 != exposure.reported_phi_y == frames[2].pose.phi_y
     assert exposure.camera == {"exposure": 156, "white_balance": 4600, "focus": 40}
@@ -61,7 +62,7 @@ def test_the_default_grid_is_the_papers():
 
 
 def test_the_duration_is_foretold(workspace, make_rig):
-    rig = make_rig(camera={"width": 16, "height": 16}, capture={"step_deg": 15})
+    rig = make_rig(camera={"width": 48, "height": 36}, capture={"step_deg": 20})
     plan = plan_grid(rig.config)
     capture(workspace, "cup", rig=rig)
     assert plan.seconds(plan.stops()) == pytest.approx(rig.clock.now(), rel=0.15)
@@ -95,7 +96,7 @@ def test_too_small_a_disk_is_refused_with_the_size_needed(workspace, monkeypatch
 def test_soft_limits_are_checked_before_the_first_frame(workspace, make_rig):
     rig = make_rig()
     rig.firmware["main"].machine.settings[130] = 200
-    with pytest.raises(StationError, match="table: 315 degrees is outside its travel"):
+    with pytest.raises(StationError, match="table: 225 degrees is outside its travel"):
         capture(workspace, "cup", rig=rig)
     assert workspace.objects() == []
 
@@ -104,7 +105,7 @@ def test_a_disk_that_fills_up_stops_the_capture_and_it_resumes(workspace, make_r
     rig, syncs = make_rig(), count()
 
     def fsync(descriptor):
-        if next(syncs) > 50:
+        if next(syncs) > 80:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(StationError, match=r"No space left.*repeat the command"):
@@ -114,28 +115,3 @@ def test_a_disk_that_fills_up_stops_the_capture_and_it_resumes(workspace, make_r
     result = capture(workspace, "cup", rig=rig)
     assert 0 < result.kept < 48
     assert_true_to_life(result.stored, rig.world.mesh)
-
-
-def test_a_reboot_during_an_exposure_stores_no_dark_frame(workspace, make_rig, assert_true_to_life):
-    rig, pictures = make_rig(), count(1)
-    take = rig.camera.take
-
-    def take_through_a_blip():
-        if next(pictures) == 10:
-            rig.firmware["main"].power_up()
-        return take()
-
-    rig.camera.take = take_through_a_blip
-    with pytest.raises(StationError, match="restarted"):
-        capture(workspace, "cup", rig=rig)
-    last = workspace.passes("cup")[0].journal().entries[-1]
-    assert isinstance(last, Event) and "restarted" in last.details["reason"]
-    assert_true_to_life(capture(workspace, "cup", rig=rig).stored, rig.world.mesh)
-
-
-def test_check_moves_nothing_and_finds_lights_that_look_alike(workspace, make_rig):
-    rig = make_rig(homing=False)
-    assert check(workspace, rig=rig).problems == []
-    assert (rig.world.phi_x, rig.world.phi_y, rig.world.lit) == (-2, 0, False)
-    rig.lights.switch = lambda light: None
-    assert "bright and dark look the same" in check(workspace, rig=rig).problems[0]

@@ -1,0 +1,39 @@
+"""The truth.csv of a pass of test views, for `station evaluate`."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from station.tables import POSE_COLUMNS, encode_table
+from station.threads import in_threads
+from station.views.posed import View, posed_views
+from station.workspace.files import write_durably
+from station.workspace.inventory import leading_pass, shares_axes
+from station.workspace.passes import Pass
+
+TRUTH = "truth.csv"
+
+
+def write_truth(held: Pass, passes: list[Pass]) -> Path:
+    """Origin and scale come from the code that training uses. Poses in axes of their own are left out."""
+    leading, frames, posed = leading_pass(passes), held.frames(), shares_axes(held, passes)
+    scale = [(leading, leading.frames())] if posed and leading != held and leading.frames() else []
+    views = posed_views([*scale, (held, frames)])[-len(frames) :]
+    rows = [
+        [
+            view.frame.file,
+            held.object,
+            *(round(getattr(view.pose, c), 2) if posed else None for c in POSE_COLUMNS),
+            *box,
+        ]
+        for view, box in zip(views, in_threads(_box, views), strict=True)
+    ]
+    path = held.files_folder / TRUTH
+    write_durably(path, encode_table(("file", "object", *POSE_COLUMNS, "box_x", "box_y", "box_w", "box_h"), rows))
+    return path
+
+
+def _box(view: View) -> tuple[int | None, ...]:
+    box = tuple(cv2.boundingRect(np.uint8(255) * (view.load()[1] > 127)))
+    return box if box[2] else (None,) * 4

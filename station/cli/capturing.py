@@ -1,0 +1,162 @@
+"""The command that captures an object."""
+
+import re
+import shlex
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from station.cli.console import say, shown_progress, workspace_of
+from station.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from station.capture.request import Request
+    from station.capture.run import Captured
+    from station.rig.rig import Rig
+    from station.workspace.store import Workspace
+
+commands = typer.Typer()
+
+
+@commands.command()
+def capture(
+    context: typer.Context,
+    name: Annotated[str, typer.Option("--object", metavar="NAME", help="The object on the table.")],
+    step: Annotated[
+        float | None, typer.Option(metavar="DEGREES", help="Between views.  [default: that of station.yaml]")
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="WxH", help="Its width as it turns and its height, in mm, to check the arm's path."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print frames, duration and disk space; open no device.")
+    ] = False,
+    rehearse: Annotated[bool, typer.Option("--rehearse", help="Trace the path slowly, and store nothing.")] = False,
+    test: Annotated[
+        bool, typer.Option("--test", help="Take test views with a truth.csv. They are never trained on.")
+    ] = False,
+    label: Annotated[str, typer.Option("--pass", metavar="LABEL", help="Take a further pass of the object.")] = "",
+    zoom: Annotated[float | None, typer.Option(metavar="MM", help="The focal length of a further pass.")] = None,
+    distance: Annotated[
+        float | None, typer.Option(metavar="MM", help="The camera's distance in a further pass.")
+    ] = None,
+    notes: Annotated[
+        list[str] | None, typer.Option("--note", metavar="KEY=TEXT", help="Kept with the pass; may be repeated.")
+    ] = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Set the earlier capture aside and begin again.")] = False,
+    home_arm: Annotated[
+        bool, typer.Option("--home-arm", help="You are watching, so an arm that was left up may home.")
+    ] = False,
+    table_at_start: Annotated[
+        bool, typer.Option("--table-at-start", help="You have turned a table with no switch to where it began.")
+    ] = False,
+) -> None:
+    """Photograph an object from every side. The same command again resumes.
+
+    \b
+    Example: station capture --object cup --step 15
+    Example: station capture --object cup --size 120x95 --note accession=1923/45
+    """
+    from dataclasses import replace
+
+    from station.capture import bench, run
+    from station.capture.bearings import needs_watching
+    from station.capture.custody import Custody
+    from station.capture.request import Request
+    from station.rig.assembly import assemble
+
+    request = Request(
+        test=test,
+        label=label,
+        zoom_mm=zoom,
+        distance_mm=distance,
+        size_mm=_size(size),
+        notes=_notes(notes or []),
+        restart=restart,
+        home_arm=home_arm,
+        table_at_start=table_at_start,
+    )
+    workspace = workspace_of(context)
+    rig = assemble(workspace)
+    if dry_run:
+        return _foretell(workspace, name, rig, step, request)
+    if rehearse:
+        say("Rehearsing at a quarter of the speed; homing keeps its own. Ctrl-C brakes.")
+        with _progress(rig) as progress:
+            bench.rehearse(workspace, rig, step=step, request=request, progress=progress)
+        return print("The whole path was traced. No frame was stored.")
+    custody = Custody(workspace, rig)
+    if not home_arm and sys.stdin.isatty() and custody.state.latch is None and needs_watching(rig, custody):
+        question = "The arm was left along its path and has to home. Is its way clear?"
+        request = replace(request, home_arm=typer.confirm(question, err=True))
+    try:
+        with _progress(rig) as progress:
+            result = run.capture(workspace, name, rig=rig, step=step, request=request, progress=progress)
+    except (KeyboardInterrupt, SystemExit):
+        once = {"--restart": restart, "--table-at-start": table_at_start}
+        without = "".join(f", without {flag}" for flag, given in once.items() if given)
+        say(f"Stopped. The frames so far are kept. To go on, repeat the command{without}.")
+        raise
+    return _print_result(result)
+
+
+def _progress(rig: "Rig") -> AbstractContextManager[Progress]:
+    """A moving bar would paint over the prompts."""
+    return nullcontext(silent) if rig.attended else shown_progress()
+
+
+def _size(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d+\.?\d*)\s*[xX]\s*(\d+\.?\d*)\s*(mm)?", text)):
+        raise typer.BadParameter("give the width and the height in millimetres, as in 120x95", param_hint="--size")
+    return float(match[1]), float(match[2])
+
+
+def _notes(texts: list[str]) -> dict[str, str]:
+    notes: dict[str, str] = {}
+    for text in texts:
+        key, value = (part.strip() for part in text.split("=", 1)) if "=" in text[1:] else ("note", text)
+        notes[key] = f"{notes[key]}; {value}" if key in notes else value
+    return notes
+
+
+def _foretell(workspace: "Workspace", name: str, rig: "Rig", step: float | None, request: "Request") -> None:
+    from station.capture import outlook
+    from station.capture.clearance import require_clearance
+
+    with shown_progress() as progress:
+        ahead = outlook.look_ahead(workspace, name, rig, step=step, request=request, progress=progress)
+    plan = ahead.plan
+    print(
+        f"Frames: {len(plan.shots):,} = {len(plan.elevations)} elevations ({plan.elevations[0]:g} to "
+        f"{plan.elevations[-1]:g}) x {len(plan.table_angles)} table angles (0 to {plan.table_angles[-1]:g}) x "
+        f"{len(plan.lights)} lights ({', '.join(plan.lights)})"
+    )
+    if ahead.resumed:
+        print(f"Left to take: {ahead.missing:,}")
+    simulated = " of simulated time" if plan.config.simulator else ""
+    print(f"Duration: about {timedelta(seconds=round(ahead.seconds))}{simulated}")
+    print(f"Disk: up to {outlook.size(ahead.bytes)}, of {outlook.size(outlook.free_bytes(ahead.disk))} free")
+    outlook.require_room(ahead.disk, ahead.bytes)
+    if request.size_mm:
+        require_clearance(rig.config, request.size_mm, request)
+        print("Size: within the arm's path")
+
+
+def _print_result(result: "Captured") -> None:
+    held = result.stored
+    kind = " simulated" if held.info.source == "simulated" else ""
+    summary = f"{held.object}: {result.taken + result.kept:,}{kind} frames in {held.files_folder}"
+    if not result.taken:
+        summary += ", already complete and whole; no frame was changed"
+    elif result.kept or result.retaken:
+        summary += f" ({result.taken:,} taken now, {result.retaken:,} of them to replace damaged or doubtful ones)"
+    print(summary)
+    print(f"Report: {result.report}")
+    if held.info.test:
+        say(f"Next: station evaluate {shlex.quote(str(held.files_folder))}")
