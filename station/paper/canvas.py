@@ -50,6 +50,9 @@ class Scope:
         parts = max(1, math.ceil(math.log(most / least, _SIZE_RATIO)))
         return [least * (most / least) ** ((part + 0.5) / parts) for part in range(parts)]
 
+    def count(self) -> int:
+        return len(self.rolls()) * len(self.sizes())
+
     def freedom(self, t_z: float) -> tuple[int, int, int]:
         """How many steps of roll, and of size down and up, a pose may stray from a canvas at `t_z`."""
         down, up = (round(math.log(limit / t_z, SIZE_STEP)) for limit in self.scale)
@@ -92,7 +95,7 @@ def canvases(photo: Pixels, scope: Scope, zoom: float, radius: int) -> Iterator[
     for phi_z, t_z in product(scope.rolls(), scope.sizes()):
         turn = np.asarray(cv2.getRotationMatrix2D((0, 0), phi_z, t_z / 100 / zoom), np.float64)[:, :2]
         turned = np.linalg.solve(turn, corners.T)
-        low, span = turned.min(axis=1), np.maximum(np.rint(np.ptp(turned, axis=1)), CELLS[0]).astype(int)
+        low, span = turned.min(axis=1), np.maximum(np.rint(np.ptp(turned, axis=1)), 2 * CELLS[0]).astype(int)
         for (x, across), (y, down) in product(*(_tiles(int(length), 2 * radius) for length in span)):
             shift = turn @ (low + np.array([x, y]) + 0.5) - 0.5
             yield Canvas(photo, np.column_stack([turn, shift]), (across, down), phi_z, t_z, scope.freedom(t_z))

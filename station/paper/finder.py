@@ -7,52 +7,77 @@ import numpy as np
 
 from station.answers import Found
 from station.paper.canvas import Scope
+from station.paper.likelihood import Words
 from station.paper.model import Model
 from station.paper.placing import footprint, found
-from station.paper.search import Hypothesis, search, workroom
+from station.paper.search import Hypothesis, fit_at, search, workroom
 from station.photos import Pixels
 
-_CHANCE = {False: 0.82, True: 0.95}
-"""By whether the model is grey: the score that clutter reaches about as often as a true object falls to it."""
-_FLOOR = -0.4
-"""From `_CHANCE`: what a blank wall of the right colour can score. Nothing below is an answer."""
-_SOFTNESS = 0.05
-_LEAST_FURTHER_CONFIDENCE = 0.2
+# A margin is a score less what chance explains. Over `_SOFTNESS`, it is the log odds that the object is there: these
+# are the weights of a logistic fit to right and wrong hypotheses in cluttered scenes.
+_BESIDE_PX = 16
+_BESIDE_WEIGHT = 0.72
+_CHANCE = 0.44
+_CHANCE_IN_GREY = 0.03
+_CHANCE_FOR_EACH_LOG_CANVAS = 0.012
+_SOFTNESS = 0.025
+
+_FLOOR = -0.04
+"""No answer has a lower margin."""
+_LENIENCY_A_DEGREE = 0.025
+"""Lowers the floor for a model of few views, whose true matches score less."""
 _SAME_PIXELS = 0.5
 
 
 class Finder:
-    """Names each object at most once, and its best guess even if unsure. Safe to share between threads."""
+    """Names each object at most once. Safe to share between threads."""
 
     def __init__(self, models: Sequence[Model], scope: Scope) -> None:
         self._models, self._scope = models, scope
+        self._chance = _CHANCE + _CHANCE_FOR_EACH_LOG_CANVAS * math.log(scope.count())
 
     def find(self, pixels: Pixels) -> tuple[Found, ...]:
-        ranked = sorted(search(self._models, pixels, self._scope), key=_margin, reverse=True)
-        ranked = [hypothesis for hypothesis in ranked if _margin(hypothesis) > _FLOOR]
-        if not ranked:
+        seen = workroom(self._models)
+        margins = self._ranking(search(self._models, pixels, self._scope), seen)
+
+        # Look-alikes that claim the same pixels are other names for one object, not further objects.
+        shapes = {hypothesis: footprint(hypothesis) for hypothesis in margins}
+        rivals: dict[Hypothesis, list[float]] = {}
+        for hypothesis, shape in shapes.items():
+            owner = next((owner for owner in rivals if shapes[owner].share_under(shape) > _SAME_PIXELS), hypothesis)
+            rivals.setdefault(owner, []).append(margins[hypothesis])
+        if not rivals:
             return ()
-        # The floor closes the ranking, so that a photo can show every trained object.
-        count = 1 + int(np.argmax(-np.diff([*map(_margin, ranked), _FLOOR])))
-        shapes, seen = [footprint(hypothesis) for hypothesis in ranked], workroom(self._models)
-        answers: list[Found] = []
-        explained: set[int] = set()
-        for rank, hypothesis in enumerate(ranked[:count]):
-            if rank in explained:
-                continue
-            # Look-alikes that claim the same pixels are other names for this object, not further objects.
-            rivals = [i for i in range(rank + 1, len(ranked)) if shapes[rank].share_under(shapes[i]) > _SAME_PIXELS]
-            explained.update(rivals)
-            confidence = _confidence(_margin(hypothesis), [_margin(ranked[i]) for i in rivals])
-            if not answers or confidence >= _LEAST_FURTHER_CONFIDENCE:
-                answers.append(found(hypothesis, confidence, seen))
+
+        confidences = {hypothesis: _confidence(claims) for hypothesis, claims in rivals.items()}
+        # The gap is taken between probabilities, where two sure objects lie close however their scores differ.
+        # A 0 closes the ranking, so that a photo can show every trained object.
+        count = 1 + int(np.argmax(-np.diff([*(_confidence(claims[:1]) for claims in rivals.values()), 0])))
+        answers = (found(hypothesis, confidences[hypothesis], seen) for hypothesis in list(rivals)[:count])
         return tuple(sorted(answers, key=lambda answer: -answer.confidence))
 
+    def _ranking(self, hypotheses: list[Hypothesis], seen: Words) -> dict[Hypothesis, float]:
+        """One hypothesis for each object that may be there, with its margin; the greatest first."""
+        margins = {hypothesis: self._margin(hypothesis, seen) for hypothesis in hypotheses}
+        ranking: dict[Hypothesis, float] = {}
+        for place in sorted(margins, key=lambda each: -margins[each]):
+            model = place.model
+            if margins[place] > _FLOOR - _LENIENCY_A_DEGREE * model.gap_deg and all(
+                model is not h.model for h in ranking
+            ):
+                # The margin tells best where the object is, and the density which side it shows.
+                sides = (each for each in hypotheses if each.model is model and each.distance_to(place) <= _BESIDE_PX)
+                ranking[max(sides, key=lambda each: each.score)] = margins[place]
+        return ranking
 
-def _margin(hypothesis: Hypothesis) -> float:
-    return hypothesis.score - _CHANCE[hypothesis.model.grey]
+    def _margin(self, hypothesis: Hypothesis, seen: Words) -> float:
+        """A patch that only has the object's colours fits nearly as well a little to the side. The object does not."""
+        node, x, y, roll, size = hypothesis.place
+        steps = ((_BESIDE_PX, 0), (-_BESIDE_PX, 0), (0, _BESIDE_PX), (0, -_BESIDE_PX))
+        beside = sum(fit_at(hypothesis, (node, x + dx, y + dy, roll, size), 1, seen) for dx, dy in steps) / len(steps)
+        return hypothesis.score - _BESIDE_WEIGHT * beside - self._chance - _CHANCE_IN_GREY * hypothesis.model.grey
 
 
-def _confidence(margin: float, rivals: list[float]) -> float:
-    """The hypothesis's share of a soft maximum over itself, its rivals and clutter."""
-    return 1 / sum(math.exp((other - margin) / _SOFTNESS) for other in (margin, 0, *rivals))
+def _confidence(claims: list[float]) -> float:
+    """The first margin's share of a soft maximum over all claims to some pixels, and clutter's."""
+    return 1 / sum(math.exp((other - claims[0]) / _SOFTNESS) for other in (*claims, 0))

@@ -19,13 +19,17 @@ from station.views.posed import View, extent_of
 
 # In natural logs, low-pass then high-pass. Two lights give two samples a view, too few to trust a small spread.
 _LEAST_SIGMA = np.repeat([0.1, 0.25], 3)
+_UNSEEN_LIGHT = 0.13
+"""Frames under one light do not show how light varies. This is the spread that a bright and a dark one give."""
 _BACKGROUND_RANGE = 2.5
 """The width of each feature's uniform density (equation 12), in natural logs."""
-_LEAST_COVER = 0.6
+_LEAST_COVER = 0.8
 """The threshold of equation 5."""
 _PEAK_SHARE = 0.8
 """Without this, a view of plain, sharply known cells outscores the right one on any plain patch of its colour."""
 _FARTHEST_DEG = 30.0
+_SKETCH_TOLERANCE = 1.4
+"""Widens the background's range for sketches, whose broad densities would otherwise barely rise above it."""
 _SKETCH_CELLS = 48
 _SKETCH_DENSITIES = 40
 _FRAME_CELLS_AT_ONCE = 1_000_000
@@ -34,11 +38,15 @@ _FRAME_CELLS_AT_ONCE = 1_000_000
 def fit(views: Sequence[View], *, made_from: str, grey: bool = False, progress: Progress = silent) -> Model:
     extent = extent_of(views)
     samples = sample(views, extent, grey=grey, progress=progress)
+    lights = {view.frame.light for view in views}
+    floor = (STEPS**2 * (_LEAST_SIGMA**2 + _UNSEEN_LIGHT**2 * (len(lights) == 1))).astype(np.float32)
     series = Series(np.array([(view.pose.phi_x, view.pose.phi_y) for view in views]))
     elevations = _elevations(series.views[:, 0])
     nodes = np.array([(phi_x, NODE_DEG * turn) for phi_x in elevations for turn in range(RING)])
     weights = series.weights(nodes, NODE_DEG)
-    seen = _near(nodes, series.views)
+    gaps = _gaps(nodes, series.views)
+    # Far from every view the series is a blur of unrelated sides, which would match anything a little.
+    seen = gaps <= _FARTHEST_DEG
     covers = [_cover(weights, cells) * seen[:, None] for cells in samples.levels]
     side = math.isqrt(covers[-1].shape[1])
     silhouettes = (covers[-1] >= 0.5).reshape(-1, side, side)
@@ -50,12 +58,13 @@ def fit(views: Sequence[View], *, made_from: str, grey: bool = False, progress: 
         made_from=made_from,
         grey=samples.colourless,
         zoom=zoom_for(extent),
+        gap_deg=float(gaps[seen].mean()),
         middle=extent.middle,
         elevations=elevations,
         areas=areas,
         silhouettes=np.packbits(silhouettes, axis=2),
-        levels=tuple(map(_level, [weights] * len(CELLS), samples.levels, covers, CELLS)),
-        sketches=_sketches(chosen, wide.tocsr(), np.concatenate(samples.shifted)),
+        levels=tuple(_level(weights, *level, floor) for level in zip(samples.levels, covers, CELLS, strict=True)),
+        sketches=_sketches(chosen, wide.tocsr(), np.concatenate(samples.shifted), floor),
     )
 
 
@@ -64,10 +73,10 @@ def _elevations(phi_x: Floats) -> Floats:
     return np.linspace(phi_x.min(), phi_x.max(), rows) if rows > 1 else np.array([phi_x.mean()])
 
 
-def _near(nodes: Floats, views: Floats) -> NDArray[np.bool_]:
-    """Far from every view the series is a blur of unrelated sides, which would match anything a little."""
+def _gaps(nodes: Floats, views: Floats) -> Floats:
+    """Degrees from each node to the nearest view."""
     up, around = (np.subtract.outer(nodes[:, i], views[:, i]) for i in (0, 1))
-    return np.asarray(np.hypot(up, (around + 180) % 360 - 180).min(axis=1) <= _FARTHEST_DEG)
+    return np.asarray(np.hypot(up, (around + 180) % 360 - 180).min(axis=1))
 
 
 def _sketched(rows: int, shown: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -81,11 +90,13 @@ def _cover(weights: sparse.csr_array, samples: Pixels) -> Floats32:
 
 
 def _area(cover: Floats32) -> NDArray[np.bool_]:
-    # A thin object may fill no cell well, and then keeps its fullest.
-    return np.asarray((cover > 0) & (cover >= np.minimum(_LEAST_COVER, 0.7 * cover.max(axis=1, keepdims=True))))
+    # Relative, since a thin object may fill no cell.
+    return np.asarray((cover > 0) & (cover >= _LEAST_COVER * cover.max(axis=1, keepdims=True)))
 
 
-def _normals(weights: sparse.csr_array, samples: Pixels, area: NDArray[np.bool_]) -> tuple[Floats32, Floats32]:
+def _normals(
+    weights: sparse.csr_array, samples: Pixels, area: NDArray[np.bool_], floor: Floats32
+) -> tuple[Floats32, Floats32]:
     """Equation 11, pooled over neighbouring views: (cells, 6) means and variances for the area, node by node."""
     order = (np.cumsum(area) - 1).reshape(area.shape)
     means, variances = np.empty((2, area.sum(), 6), np.float32)
@@ -95,7 +106,7 @@ def _normals(weights: sparse.csr_array, samples: Pixels, area: NDArray[np.bool_]
         inside = area[:, part]
         mean, square = ((weights @ moment).reshape(*inside.shape, 6)[inside] for moment in (values, values**2))
         means[order[:, part][inside]], variances[order[:, part][inside]] = mean, np.maximum(square - mean**2, 0)
-    return means, variances + ((_LEAST_SIGMA * STEPS) ** 2).astype(np.float32)
+    return means, variances + floor
 
 
 def _peaks(variances: Floats32) -> Floats32:
@@ -110,14 +121,14 @@ def _gains(peak_sums: NDArray[np.number], counts: NDArray[np.int64]) -> Floats32
     return np.asarray(1 / counts / np.maximum(peak_sums / counts, 1) ** _PEAK_SHARE, np.float32)
 
 
-def _level(weights: sparse.csr_array, samples: Pixels, cover: Floats32, cell: int) -> Level:
+def _level(weights: sparse.csr_array, samples: Pixels, cover: Floats32, cell: int, floor: Floats32) -> Level:
     side = math.isqrt(cover.shape[1])
     row, column = np.array(np.divmod(np.arange(side**2), side)) - side // 2
     area = _area(cover)
     if cell == CELLS[-1]:
         # Neighbours this small say nearly the same, so every other one does as well in half the time and space.
         area &= (row + column) % 2 == 0
-    means, variances = _normals(weights, samples, area)
+    means, variances = _normals(weights, samples, area, floor)
     node, place = np.nonzero(area)
     peaks, counts = _peaks(variances), area.sum(axis=1)
     spread = WEIGHT_STEPS / np.sqrt(2 * variances)
@@ -131,10 +142,10 @@ def _level(weights: sparse.csr_array, samples: Pixels, cover: Floats32, cell: in
     return Level(np.append(0, np.cumsum(counts)), cells, _gains(np.bincount(node, peaks, len(area)), counts))
 
 
-def _sketches(nodes: NDArray[np.int64], weights: sparse.csr_array, samples: Pixels) -> Sketches:
+def _sketches(nodes: NDArray[np.int64], weights: sparse.csr_array, samples: Pixels, floor: Floats32) -> Sketches:
     rng = np.random.default_rng(0)
     area = _area(_cover(weights, samples))
-    means, variances = _normals(weights, samples, area)
+    means, variances = _normals(weights, samples, area, floor)
     counts = area.sum(axis=1)
     # Evenly through each view's cells, repeating them if it has too few.
     picks = (np.cumsum(counts) - counts)[:, None] + np.arange(_SKETCH_CELLS) * counts[:, None] // _SKETCH_CELLS
@@ -142,7 +153,7 @@ def _sketches(nodes: NDArray[np.int64], weights: sparse.csr_array, samples: Pixe
     labels = _clusters(np.hstack([means / np.sqrt(variances.mean(axis=0)), np.log(variances) / 2]), rng)
     members = [labels == label for label in range(labels.max() + 1)]
     pooled = np.array([variances[group].mean(axis=0) + means[group].var(axis=0) for group in members])
-    peaks = _peaks(pooled)
+    peaks = _peaks(pooled / _SKETCH_TOLERANCE**2)
     side = math.isqrt(area.shape[1])
     row, column = np.array(np.divmod(np.nonzero(area)[1][picks], side)) - side // 2
     labels = labels.reshape(picks.shape)

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from station.paper.features import Floats32
+from station.paper.features import CELLS, Floats32
 from station.paper.model import PEAK_STEPS, RING, WEIGHT_STEPS
 
 Words = NDArray[np.uint32]
@@ -20,65 +20,14 @@ Place = tuple[int, int, int, int, int]
 
 ROLL_STEP_DEG = 2.0
 SIZE_STEP = 1.02
-_SKETCH_STEPS = 5  # Four cells' densities then fit in a byte.
-_MOST_MOVES = 24
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def sweep(features: Floats32, cells: NDArray[np.int16], densities: Floats32, margin: int) -> Floats32:
-    """For each sketch, its best summed density on the grid of `features`, and that place's column and row."""
-    rows, columns = features.shape[1:]
-    flat = features.reshape(6, -1)
-    pitch = columns + margin
-    maps = np.zeros((len(densities), (rows + 2 * margin + 2) * pitch + 64), np.uint8)
-    values = np.empty(rows * columns, np.uint8)
-    for index in range(len(densities)):
-        normal = densities[index]
-        for i in range(rows * columns):
-            density = normal[12]
-            for q in range(6):
-                z = (flat[q, i] - normal[q]) * normal[6 + q]
-                density -= z * z
-            values[i] = np.int32(min(max(density * np.float32(_SKETCH_STEPS) + np.float32(0.5), 0), np.float32(63)))
-        for row in range(rows):
-            line, source = maps[index, (row + margin + 1) * pitch :], values[row * columns :]
-            for column in range(columns):
-                line[column] = source[column]
-
-    # Rows lie end to end, so a cell's vote for every place at once is one long addition.
-    best, sums, all_maps = np.zeros((len(cells), 3), np.float32), np.empty(rows * pitch, np.uint16), maps.ravel()
-    starts = np.empty(cells.shape[1], np.int64)
-    for sketch in range(len(cells)):
-        for i in range(len(starts)):
-            column, row, index = cells[sketch, i, 0], cells[sketch, i, 1], cells[sketch, i, 2]
-            starts[i] = index * maps.shape[1] + (row + margin + 1) * pitch + column
-        sums[:] = 0
-        for i in range(0, len(starts), 8):
-            a, b, c, d = (
-                all_maps[starts[i] :],
-                all_maps[starts[i + 1] :],
-                all_maps[starts[i + 2] :],
-                all_maps[starts[i + 3] :],
-            )
-            e, f, g, h = (
-                all_maps[starts[i + 4] :],
-                all_maps[starts[i + 5] :],
-                all_maps[starts[i + 6] :],
-                all_maps[starts[i + 7] :],
-            )
-            for j in range(len(sums)):
-                sums[j] += np.uint16(np.uint8(a[j] + b[j] + c[j] + d[j])) + np.uint8(e[j] + f[j] + g[j] + h[j])
-        top = np.uint16(0)
-        for j in range(len(sums)):
-            top = max(top, sums[j])
-        j = 0
-        while sums[j] != top:
-            j += 1
-        row, column = j // pitch, j % pitch
-        if column > columns + margin // 2:
-            row, column = row + 1, column - pitch
-        best[sketch, 0], best[sketch, 1], best[sketch, 2] = top / _SKETCH_STEPS, column, row
-    return best
+_MOST_TRIES = 300
+# Twelve plain moves, place first. Then a neighbouring view together with a shift: a face that was matched in the
+# wrong view lies elsewhere in the right one, and neither move alone would gain.
+_MOVES = np.array(
+    [sign * np.eye(6, dtype=np.int64)[axis] for axis in (2, 3, 1, 0, 4, 5) for sign in (1, -1)]
+    + [(up, 0, 0, y, 0, 0) for up in (1, -1) for y in (-2, 2)]
+    + [(0, around, x, y, 0, 0) for around in (1, -1) for x in (-2, 2) for y in (-2, 0, 2)]
+)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
@@ -131,20 +80,13 @@ def quality(
 
 
 @numba.njit(cache=True, nogil=True)
-def moved(place: Place, axis: int, steps: int, nodes: int) -> Place:
-    """`place`, moved along axis 0 to 5: phi_x, phi_y, x, y, roll, size. Unmoved if the model ends there."""
+def moved(place: Place, move: Ints, stride: int, nodes: int) -> Place:
+    """`place` after steps of phi_x, phi_y, x, y, roll and size. The elevation stays where the model ends."""
     node, x, y, roll, size = place
-    if axis == 0 and 0 <= node + steps * RING < nodes:
-        node += steps * RING
-    elif axis == 1:
-        node += (node + steps) % RING - node % RING
-    return (
-        node,
-        x + steps * (axis == 2),
-        y + steps * (axis == 3),
-        roll + steps * (axis == 4),
-        size + steps * (axis == 5),
-    )
+    if 0 <= node + move[0] * RING < nodes:
+        node += move[0] * RING
+    node += (node + move[1]) % RING - node % RING
+    return node, x + stride * move[2], y + stride * move[3], roll + move[4], size + move[5]
 
 
 @numba.njit(cache=True, nogil=True)
@@ -161,23 +103,19 @@ def climb(
 ) -> tuple[float, Place]:
     """The best place that small moves lead to. `free` bounds the steps of roll, and those of size below and above."""
     best = quality(features, cell, stride, starts, cells, gains, place, seen)
-    axis, settled = 2, 0
-    for _ in range(6 * _MOST_MOVES):
-        settled += 1
-        step = stride if axis in (2, 3) else 1
-        for steps in (step, -step):
-            while True:
-                other = moved(place, axis, steps, len(gains))
-                if other == place or abs(other[3]) > free[0] or not free[1] <= other[4] <= free[2]:
-                    break
-                value = quality(features, cell, stride, starts, cells, gains, other, seen)
-                if value <= best:
-                    break
-                best, place, settled = value, other, 1
-                step = 0
-            if step == 0:
-                break
-        if settled == 6:
+    moves = _MOVES if cell == CELLS[0] else _MOVES[:12]
+    move = failures = 0
+    for _ in range(_MOST_TRIES):
+        other = moved(place, moves[move], stride, len(gains))
+        if other != place and abs(other[3]) <= free[0] and free[1] <= other[4] <= free[2]:
+            value = quality(features, cell, stride, starts, cells, gains, other, seen)
+            if value > best:
+                best, place, failures = value, other, 0
+                move = move if move < 12 else 0
+                continue
+        failures += 1
+        if failures == len(moves):
             break
-        axis = (axis + 1) % 6
+        # The plain moves go round until all twelve have failed, and only then are the others tried.
+        move = (move + 1) % 12 if failures < 12 else failures
     return best, place

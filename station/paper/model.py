@@ -55,6 +55,8 @@ class Model:
     grey: bool
     zoom: float
     """The model's pixels for each pixel at the object's reference scale."""
+    gap_deg: float
+    """How far a node lies from the nearest view, on average."""
     middle: Floats
     """The point about which the cells are laid out, for `middle_at`."""
     elevations: Floats
@@ -95,6 +97,6 @@ class Model:
             raise StationError(f"{path}: the model is damaged; run `station train` to rebuild it") from error
 
 
-_HEAD = ("name", "made_from", "grey", "zoom")
+_HEAD = ("name", "made_from", "grey", "zoom", "gap_deg")
 _ARRAYS = ("middle", "elevations", "areas", "silhouettes")
 _PARTS = (*(f"cell{cell}" for cell in CELLS), "sketch")

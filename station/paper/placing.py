@@ -77,7 +77,8 @@ def _between_steps(hypothesis: Hypothesis, seen: Words) -> list[float]:
     free = (True, True, True, True, rolls > 0, smallest < place[4] < largest)
     offsets = [0.0] * 6
     for axis in np.flatnonzero(free).tolist():
-        places = [moved(place, axis, steps, len(hypothesis.model.areas)) for steps in (-1, 0, 1)]
+        along = np.eye(6, dtype=np.int64)[axis]
+        places = [moved(place, steps * along, 1, len(hypothesis.model.areas)) for steps in (-1, 0, 1)]
         # Only the finest scale tells single pixels apart.
         levels = [len(CELLS) - 1] if axis in (2, 3) else range(len(CELLS))
         before, here, after = (sum(fit_at(hypothesis, at, level, seen) for level in levels) for at in places)
@@ -89,7 +90,7 @@ def _between_steps(hypothesis: Hypothesis, seen: Words) -> list[float]:
 def _outline(shape: Footprint) -> tuple[Polygon, ...]:
     cell = CELLS[-1]
     # Enlarged first, because a border runs through the centres of its outermost pixels.
-    fine = cv2.resize(255 * shape.cells, None, fx=cell, fy=cell, interpolation=cv2.INTER_LINEAR) // 128
+    fine = cv2.blur(cv2.resize(255 * shape.cells, None, fx=cell, fy=cell), (3, 3)) // 128
     borders = sorted(cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
     kept = [borders[-1], *(border for border in borders[:-1] if cv2.contourArea(border) >= _SMALLEST_BORDER)]
     matrix, shift = shape.photo_from_cells[:, :2].T, shape.photo_from_cells[:, 2]

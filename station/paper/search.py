@@ -1,5 +1,6 @@
-"""The maximum likelihood search (equations 20 and 22): each object's best pose in a photo, coarse to fine."""
+"""The maximum likelihood search (equations 20 and 22): the objects' best poses in a photo, coarse to fine."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,16 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from station.paper.canvas import STRIDES, Canvas, Scope, canvases
-from station.paper.features import CELLS, as_grey, grid_features
-from station.paper.likelihood import SIZE_STEP, Place, Words, climb, quality, sweep
+from station.paper.features import CELLS, Floats32, as_grey, grid_features
+from station.paper.likelihood import SIZE_STEP, Place, Words, climb, quality
 from station.paper.model import Model
+from station.paper.sweep import shortlist, sweep
 from station.photos import Pixels
 
 _AREA_POWER = 0.12
 """Equation 19 alone lets a small, thin view win by chance, so larger evidence counts a little more."""
 _USUAL_AREA = 6400.0
-_SKETCHES_AN_OBJECT = 24
-_KEPT = ((48, 3, 24), (16, 1, 12), (6, 1, 12))
+_TRIES = 120
+_PROPOSALS = 16
+_KEPT = ((48, 4, 24), (16, 1, 12), (6, 1, 12))
 """For each scale: the best hypotheses overall, and how many more for each of how many of the best objects."""
 
 
@@ -28,13 +31,18 @@ class Hypothesis:
     score: float
     """The mean quality over the scales tried so far, weighted by the area. About 1 for a true object."""
 
+    def distance_to(self, other: "Hypothesis") -> float:
+        """Between their middles, in pixels of this one's model."""
+        own, others = (each.canvas.photo_from_canvas @ (*each.place[1:3], 1) for each in (self, other))
+        return math.dist(own, others) * self.model.zoom * 100 / self.canvas.t_z
+
 
 def search(models: Sequence[Model], photo: Pixels, scope: Scope) -> list[Hypothesis]:
-    """The best hypothesis of each of the likeliest objects, best first."""
+    """The best hypotheses of the likeliest objects."""
     hypotheses = _proposals(models, photo, scope)
     seen = workroom(models)
     # More canvases give chance more tries, so more hypotheses must be kept to be sure of the right one.
-    breadth = round((len(scope.rolls()) * len(scope.sizes())) ** 0.3)
+    breadth = round(scope.count() ** 0.3)
     for level, (overall, each, objects) in enumerate(_KEPT):
         distinct = {}
         for hypothesis in _best(hypotheses, overall * breadth, each, objects):
@@ -47,7 +55,7 @@ def search(models: Sequence[Model], photo: Pixels, scope: Scope) -> list[Hypothe
                 score = fit * float(model.areas[place[0]] * _evidence(model, t_z)) ** _AREA_POWER
                 distinct[model, canvas, place] = Hypothesis(model, canvas, place, score)
         hypotheses = list(distinct.values())
-    return _best(hypotheses, 0, 1, len(models))
+    return hypotheses
 
 
 def workroom(models: Sequence[Model]) -> Words:
@@ -73,17 +81,19 @@ def _proposals(models: Sequence[Model], photo: Pixels, scope: Scope) -> list[Hyp
     for (grey, zoom), group in alike.items():
         for canvas in canvases(shown[grey], scope, zoom, max(model.radius for model in group)):
             features = grid_features(canvas.pixels(), CELLS[0])
-            for model in group:
-                nodes, cells, densities, gains = model.sketches
-                best = sweep(features, cells, densities, model.radius // CELLS[0])
-                scores = best[:, 0] * gains * (model.areas[nodes] * _evidence(model, canvas.t_z)) ** _AREA_POWER
-                top = np.argsort(-scores)[:_SKETCHES_AN_OBJECT]
-                places = zip(nodes[top].tolist(), *(CELLS[0] * best[top, 1:].T.astype(int)).tolist(), strict=True)
-                proposals += [
-                    Hypothesis(model, canvas, (node, x, y, 0, 0), score)
-                    for (node, x, y), score in zip(places, scores[top].tolist(), strict=True)
-                ]
+            proposals += [each for model in group for each in _sketched(model, canvas, features)]
     return proposals
+
+
+def _sketched(model: Model, canvas: Canvas, features: Floats32) -> list[Hypothesis]:
+    nodes, cells, densities, gains = model.sketches
+    # A model of few sketches gets more places for each, so that every object has as many tries.
+    best = sweep(features, cells, densities, model.radius // CELLS[0], math.ceil(_TRIES / len(nodes)))
+    best[..., 0] *= gains * (model.areas[nodes] * _evidence(model, canvas.t_z)) ** _AREA_POWER
+    return [
+        Hypothesis(model, canvas, (node, CELLS[0] * column, CELLS[0] * row, 0, 0), score)
+        for node, column, row, score in shortlist(best, nodes, _PROPOSALS)
+    ]
 
 
 def _best(hypotheses: list[Hypothesis], overall: int, each: int, objects: int) -> list[Hypothesis]:

@@ -25,7 +25,9 @@ class Series:
         bins = np.rint(angles / _MERGE_DEG).astype(int) % round(360 / _MERGE_DEG)
         _, first, view, counts = np.unique(bins, axis=0, return_index=True, return_inverse=True, return_counts=True)
         self._view_from_frames = sparse.csr_array((1 / counts[view], (view, np.arange(len(angles)))))
-        self.views: Floats = angles[first] + self._view_from_frames @ ((angles - angles[first][view] + 180) % 360 - 180)
+        means = angles[first] + self._view_from_frames @ ((angles - angles[first][view] + 180) % 360 - 180)
+        # On the samples of the kernel's table, or rounding would leave the fit without a stable solution.
+        self.views: Floats = np.rint(means * _SAMPLES / 360) * 360 / _SAMPLES
         gram = _kernel(self.views, self.views, 0.0)
         self._fit = linalg.lu_factor(gram + 1e-4 * np.eye(len(gram)))
 

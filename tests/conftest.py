@@ -1,0 +1,81 @@
+import csv
+import shutil
+import subprocess
+import sys
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from station import Pose, Station
+from station.simulators.render import BRIGHT, DARK, expose, framing, orbit, render
+from station.testing import SceneStyle, built_in, make_scene
+
+FRAME = (192, 160)
+
+
+@pytest.fixture(scope="session")
+def write_frames():
+    """Render built-in objects into a folder that `import` reads. `edit` may change each frame and its pose."""
+
+    def write(folder, names, angles, *, size=FRAME, lights=(BRIGHT, DARK), edit=lambda pixels, pose: (pixels, pose)):
+        folder.mkdir(parents=True)
+        rng, rows = np.random.default_rng(0), []
+        for name in names:
+            mesh = built_in(name)
+            lens, distance = framing(mesh, *size)
+            for phi_x, phi_y in angles:
+                for number, light in enumerate(lights):
+                    pixels = expose(render(mesh, orbit(mesh, phi_x, phi_y, distance), lens, light).colour, rng)
+                    pixels, pose = edit(pixels, Pose(phi_x=phi_x, phi_y=phi_y))
+                    Image.fromarray(pixels).save(folder / f"{len(rows)}.bmp")
+                    rows.append({"file": f"{len(rows)}.bmp", "object": name, "light": number, **asdict(pose)})
+        with (folder / "poses.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """A seeded photo of the named built-in objects."""
+
+    def make(names, seed=0, *, frame=FRAME, **style):
+        known = {name: built_in(name) for name in names}
+        style = SceneStyle(**{"phi_x": (10, 50), "background": "clutter"} | style)
+        return make_scene(known, frame, np.random.default_rng(seed), names=names, style=style)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def trained(write_frames, tmp_path_factory):
+    """Three objects in colour and in grey. Tests that change it take `trained_copy`."""
+    folder = tmp_path_factory.mktemp("trained")
+    angles = [(phi_x, phi_y) for phi_x in range(0, 61, 12) for phi_y in range(0, 360, 12)]
+    station = Station(folder / "workspace")
+    station.import_folder(write_frames(folder / "frames", ["cup", "duck", "truck"], angles))
+    assert not station.train().problems + station.train(grey=True).problems
+    return station
+
+
+@pytest.fixture
+def trained_copy(trained, tmp_path):
+    return Station(shutil.copytree(trained.workspace.root, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run `station` in a process of its own."""
+
+    def run(*arguments, cwd=None):
+        line = [sys.executable, "-c", "from station.cli.app import main; main()", *map(str, arguments)]
+        done = subprocess.run(line, capture_output=True, text=True, cwd=cwd, stdin=subprocess.DEVNULL)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run

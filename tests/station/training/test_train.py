@@ -1,0 +1,77 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from station import Station, StationError
+from station.testing import simulated_rig
+
+RING = [(30, phi_y) for phi_y in range(0, 360, 30)]
+
+
+def model_file(station, name):
+    return station.workspace.root / "models" / "paper" / f"{name}.npz"
+
+
+def test_only_what_changed_is_built(trained_copy, write_frames, tmp_path):
+    assert trained_copy.train().built == []
+    trained_copy.import_folder(write_frames(tmp_path / "more", ["cup", "house"], [(70, 0), (70, 90)]))
+    result = trained_copy.train()
+    assert (result.built, result.current) == (["cup", "house"], ["duck", "truck"])
+
+
+@pytest.mark.parametrize("kept", [0, 100, 0.5, -1])
+def test_a_damaged_model_is_named_and_then_rebuilt(trained_copy, kept):
+    path = model_file(trained_copy, "duck")
+    data = path.read_bytes()
+    middle = len(data) // 2
+    path.write_bytes(data[:middle] + b"????" + data[middle + 4 :] if kept == 0.5 else data[:kept])
+    with pytest.raises(StationError, match=r"duck\.npz.*station train"):
+        trained_copy.recognizer()
+    assert trained_copy.train().built == ["duck"]
+    assert "duck" in trained_copy.recognizer().names
+
+
+def test_a_damaged_frame_fails_its_object_alone(write_frames, tmp_path):
+    station = Station(tmp_path / "workspace")
+    station.import_folder(write_frames(tmp_path / "frames", ["cup", "duck"], RING))
+    (damaged := station.frames("cup")[3].path).write_bytes(b"")
+    result = station.train()
+    assert result.built == ["duck"]
+    assert [damaged.name in problem for problem in result.problems] == [True]
+    assert ["cup: has no model" in note for note in station.recognizer().notes] == [True]
+
+
+def test_frames_that_show_nothing_give_no_model(write_frames, tmp_path):
+    station = Station(tmp_path / "workspace")
+    noise = np.random.default_rng(0).integers
+    blank = write_frames(tmp_path / "frames", ["cup"], RING, edit=lambda p, pose: (noise(0, 5, p.shape, "u1"), pose))
+    station.import_folder(blank)
+    result = station.train()
+    assert not result.built
+    assert "backdrop" in result.problems[0]
+
+
+def test_an_unfinished_capture_is_left_out(tmp_path):
+    def interrupt(task, done, total):
+        if task.startswith("Capturing") and done > 10:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Station(tmp_path, progress=interrupt).capture("cup", rig=simulated_rig(width=160, height=120), step=45)
+    result = Station(tmp_path).train()
+    assert not result.built
+    assert "finish it" in result.problems[0]
+
+
+def test_a_model_outlives_its_frames_and_training_says_so(trained_copy):
+    shutil.rmtree(trained_copy.workspace.root / "objects" / "cup")
+    assert ["cup: has no frames" in note for note in trained_copy.train().notes] == [True]
+    assert "cup" in trained_copy.recognizer().names
+
+
+def test_an_empty_workspace_names_the_next_step(tmp_path):
+    with pytest.raises(StationError, match="station capture"):
+        Station(tmp_path).train()
+    with pytest.raises(StationError, match="station train"):
+        Station(tmp_path).recognizer()
