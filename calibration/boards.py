@@ -115,7 +115,9 @@ def parse_board(spec: str) -> Board:
     given = match.groupdict()
     kind: Any = given["kind"].lower()
     sizes = {f"{name}_mm": float(given[name]) for name in ("square", "marker") if name in given}
-    counts = {name: int(given[name]) + (kind == "chessboard") for name in ("columns", "rows") if name in given}
+    counts: dict[str, int] = {
+        name: int(given[name]) + (kind == "chessboard") for name in ("columns", "rows") if name in given
+    }
     name = given.get("dictionary", "").upper()
     fields: dict[str, Any] = {**sizes, **counts, "dictionary": name, "legacy": bool(given.get("legacy"))}
     board = Board(kind=kind, **fields)
