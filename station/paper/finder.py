@@ -26,6 +26,7 @@ _FLOOR = -0.04
 """No answer has a lower margin."""
 _LENIENCY_A_DEGREE = 0.025
 """Lowers the floor for a model of few views, whose true matches score less."""
+_MOST_LENIENCY = 0.28
 _SAME_PIXELS = 0.5
 
 
@@ -62,9 +63,8 @@ class Finder:
         ranking: dict[Hypothesis, float] = {}
         for place in sorted(margins, key=lambda each: -margins[each]):
             model = place.model
-            if margins[place] > _FLOOR - _LENIENCY_A_DEGREE * model.gap_deg and all(
-                model is not h.model for h in ranking
-            ):
+            floor = _FLOOR - min(_LENIENCY_A_DEGREE * model.gap_deg, _MOST_LENIENCY)
+            if margins[place] > floor and all(model is not each.model for each in ranking):
                 # The margin tells best where the object is, and the density which side it shows.
                 sides = (each for each in hypotheses if each.model is model and each.distance_to(place) <= _BESIDE_PX)
                 ranking[max(sides, key=lambda each: each.score)] = margins[place]

@@ -40,16 +40,15 @@ def fit(views: Sequence[View], *, made_from: str, grey: bool = False, progress: 
     samples = sample(views, extent, grey=grey, progress=progress)
     lights = {view.frame.light for view in views}
     floor = (STEPS**2 * (_LEAST_SIGMA**2 + _UNSEEN_LIGHT**2 * (len(lights) == 1))).astype(np.float32)
-    series = Series(np.array([(view.pose.phi_x, view.pose.phi_y) for view in views]))
+    angles = np.array([(view.pose.phi_x, view.pose.phi_y) for view in views])
+    series = Series(angles)
     elevations = _elevations(series.views[:, 0])
     nodes = np.array([(phi_x, NODE_DEG * turn) for phi_x in elevations for turn in range(RING)])
     weights = series.weights(nodes, NODE_DEG)
-    gaps = _gaps(nodes, series.views)
-    # Far from every view the series is a blur of unrelated sides, which would match anything a little.
-    seen = gaps <= _FARTHEST_DEG
+    gaps, seen = _support(nodes, angles, weights)
     covers = [_cover(weights, cells) * seen[:, None] for cells in samples.levels]
     side = math.isqrt(covers[-1].shape[1])
-    silhouettes = (covers[-1] >= 0.5).reshape(-1, side, side)
+    silhouettes = _area(covers[-1], 0.5).reshape(-1, side, side)
     areas = (CELLS[-1] ** 2 * silhouettes.sum(axis=(1, 2))).astype(np.float32)
     chosen = _sketched(len(elevations), areas > 0)
     wide = sparse.hstack([series.weights(nodes[chosen], 2 * NODE_DEG) / len(samples.shifted)] * len(samples.shifted))
@@ -73,15 +72,25 @@ def _elevations(phi_x: Floats) -> Floats:
     return np.linspace(phi_x.min(), phi_x.max(), rows) if rows > 1 else np.array([phi_x.mean()])
 
 
-def _gaps(nodes: Floats, views: Floats) -> Floats:
-    """Degrees from each node to the nearest view."""
-    up, around = (np.subtract.outer(nodes[:, i], views[:, i]) for i in (0, 1))
-    return np.asarray(np.hypot(up, (around + 180) % 360 - 180).min(axis=1))
+def _support(nodes: Floats, angles: Floats, weights: sparse.csr_array) -> tuple[Floats, NDArray[np.bool_]]:
+    """Degrees from each node to its nearest frame, and whether the frames can speak for it.
+
+    Far from all of them the series is a blur of unrelated sides. Past the end of an arc it repeats the last view,
+    which would then be found under the wrong angle.
+    """
+    terms = weights.tocoo()
+    offsets = (angles[terms.col] - nodes[terms.row] + 180) % 360 - 180
+    gaps = np.minimum.reduceat(np.hypot(*offsets.T), weights.indptr[:-1])
+    lean = np.hypot(*np.add.reduceat(offsets * terms.data[:, None], weights.indptr[:-1]).T)
+    return gaps, (gaps <= _FARTHEST_DEG) & (np.minimum(gaps, lean) <= 0.75 * NODE_DEG)
 
 
 def _sketched(rows: int, shown: NDArray[np.bool_]) -> NDArray[np.int64]:
     row, turn = np.divmod(np.arange(rows * RING), RING)
-    return np.flatnonzero((row % 2 == (rows - 1) % 2) & (turn % 2 == 0) & shown)
+    # The first shown node of every two by two, so that none lies far from a sketch.
+    blocks = ((rows - 1 - row) // 2 * RING + turn // 2)[shown]
+    order = np.argsort(-row[shown], kind="stable")
+    return np.flatnonzero(shown)[order[np.unique(blocks[order], return_index=True)[1]]]
 
 
 def _cover(weights: sparse.csr_array, samples: Pixels) -> Floats32:
@@ -89,9 +98,9 @@ def _cover(weights: sparse.csr_array, samples: Pixels) -> Floats32:
     return np.asarray(weights @ (samples[..., 6] / np.float32(255)), np.float32)
 
 
-def _area(cover: Floats32) -> NDArray[np.bool_]:
+def _area(cover: Floats32, least: float = _LEAST_COVER) -> NDArray[np.bool_]:
     # Relative, since a thin object may fill no cell.
-    return np.asarray((cover > 0) & (cover >= _LEAST_COVER * cover.max(axis=1, keepdims=True)))
+    return np.asarray((cover > 0) & (cover >= least * cover.max(axis=1, keepdims=True)))
 
 
 def _normals(

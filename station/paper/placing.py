@@ -90,7 +90,8 @@ def _between_steps(hypothesis: Hypothesis, seen: Words) -> list[float]:
 def _outline(shape: Footprint) -> tuple[Polygon, ...]:
     cell = CELLS[-1]
     # Enlarged first, because a border runs through the centres of its outermost pixels.
-    fine = cv2.blur(cv2.resize(255 * shape.cells, None, fx=cell, fy=cell), (3, 3)) // 128
+    fine = cv2.blur(cv2.resize(255 * shape.cells, None, fx=cell, fy=cell), (3, 3))
+    fine = np.asarray(fine > fine.max() / 2, np.uint8)
     borders = sorted(cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
     kept = [borders[-1], *(border for border in borders[:-1] if cv2.contourArea(border) >= _SMALLEST_BORDER)]
     matrix, shift = shape.photo_from_cells[:, :2].T, shape.photo_from_cells[:, 2]

@@ -19,6 +19,7 @@ _AREA_POWER = 0.12
 _USUAL_AREA = 6400.0
 _TRIES = 120
 _PROPOSALS = 16
+_MOST_PROPOSALS = 5000
 _KEPT = ((48, 4, 24), (16, 1, 12), (6, 1, 12))
 """For each scale: the best hypotheses overall, and how many more for each of how many of the best objects."""
 
@@ -77,11 +78,13 @@ def _proposals(models: Sequence[Model], photo: Pixels, scope: Scope) -> list[Hyp
     for model in models:
         alike[model.grey, model.zoom].append(model)
     shown = {grey: as_grey(photo) if grey else photo for grey in {model.grey for model in models}}
-    proposals = []
+    proposals: list[Hypothesis] = []
     for (grey, zoom), group in alike.items():
         for canvas in canvases(shown[grey], scope, zoom, max(model.radius for model in group)):
             features = grid_features(canvas.pixels(), CELLS[0])
             proposals += [each for model in group for each in _sketched(model, canvas, features)]
+            if len(proposals) > 2 * _MOST_PROPOSALS:
+                proposals = _best(proposals, _MOST_PROPOSALS, *_KEPT[0][1:])
     return proposals
 
 

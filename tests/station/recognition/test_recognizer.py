@@ -145,3 +145,11 @@ def test_files_and_arrays_agree_and_a_bad_file_does_not_stop_a_batch(trained, sc
 def test_a_search_beyond_the_limit_is_refused(trained):
     with pytest.raises(StationError, match="billion pixels"):
         trained.recognizer(roll=True, scale=(10, 100)).recognize(np.zeros((3000, 4000), np.uint8))
+
+
+def test_a_model_of_one_view_finds_that_view_and_not_a_blank(learn):
+    station = learn(["duck"], [(30, 40)], lights=[BRIGHT])
+    (found,) = station.recognizer().recognize(station.frames("duck")[0].path)
+    assert (found.pose.t_x, found.pose.t_y, found.pose.phi_x) == pytest.approx((0, 0, 30), abs=3)
+    assert found.pose.phi_y == pytest.approx(40, abs=10)
+    assert station.recognizer().recognize(np.zeros((160, 192), np.uint8)) == ()
