@@ -87,7 +87,7 @@ def test_clutter_alone_is_not_taken_for_an_object(trained, scene):
 def test_roll_and_scale_are_searched_when_asked(trained, scene, phi_z, t_z):
     shown = scene(["truck"], 2, phi_z=(phi_z, phi_z), t_z=(t_z, t_z))
     found = trained.recognizer(roll=True, scale=(0.8 * t_z, 1.3 * t_z)).recognize(shown.photo)
-    assert_right(found[0], shown.objects[0], pixels=5 * max(t_z / 100, 1))
+    assert_right(found[0], shown.objects[0], pixels=5 * max(t_z / 100, 1), degrees=15)
 
 
 @pytest.mark.parametrize(("left", "top"), [(0, 0), (830, 700), (2208, 1640)])
