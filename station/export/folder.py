@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from station.calibration.pose import Pose
 from station.errors import StationError
+from station.photos import encode_png
 from station.progress import Progress, silent
 from station.tables import POSE_COLUMNS, encode_table
+from station.views.masks import Masks
+from station.views.posed import views_of
 from station.workspace.files import PARTIAL, write_durably
 from station.workspace.inventory import shares_axes
 from station.workspace.names import clean_name, folder_of
@@ -27,36 +31,44 @@ class ExportResult:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Item:
+    held: Pass
+    frame: Frame
+    pose: Pose | None
+    """None if the origin could not be found."""
+    masks: Masks | None
+
+    def computed_mask(self) -> bytes:
+        assert self.masks is not None
+        return encode_png(self.masks.computed(self.frame), simulated=False)
+
+
 def export_folder(
     workspace: Workspace, folder: str | os.PathLike[str], *, objects: Sequence[str] = (), progress: Progress = silent
 ) -> ExportResult:
-    """Write the frames of the named objects, or of all, byte for byte.
+    """Write the frames of the named objects, or of all, byte for byte, with their masks.
 
     An earlier export in `folder` is completed or extended. If any file there would lose content, nothing is written.
     """
     folder, result = Path(folder), ExportResult()
-    frames = _chosen(workspace, objects, result)
+    frames = [item for chosen in _chosen(workspace, objects, result) for item in _items(*chosen, result, progress)]
     _refuse_to_overwrite(folder, frames)
-    whole = []
-    for done, (held, frame) in enumerate(frames):
+    for done, item in enumerate(frames):
         progress("Exporting", done, len(frames))
-        try:
-            for file, stored in _files(held, frame).items():
-                if not (folder / file).exists():
-                    _write(folder / file, held.read(stored))
-            whole.append((held, frame))
-        except StationError as error:
-            result.problems.append(str(error))
-    if whole:
-        write_durably(folder / "poses.csv", _table(whole))
+        for file, stored in _files(item).items():
+            if not (folder / file).exists():
+                _write(folder / file, item.held.read(stored) if stored else item.computed_mask())
+    if frames:
+        write_durably(folder / "poses.csv", _table(frames))
     progress("Exporting", len(frames), len(frames))
-    result.frames = len(whole)
+    result.frames = len(frames)
     return result
 
 
-def _chosen(workspace: Workspace, objects: Sequence[str], result: ExportResult) -> list[tuple[Pass, Frame]]:
+def _chosen(workspace: Workspace, objects: Sequence[str], result: ExportResult) -> list[tuple[Pass, list[Frame]]]:
     known = workspace.objects()
-    frames: list[tuple[Pass, Frame]] = []
+    frames: list[tuple[Pass, list[Frame]]] = []
     for name in dict.fromkeys(map(clean_name, objects or known)):
         if name not in known:
             raise StationError(f"{name}: no such object in {workspace.root.absolute()}; see `station list`")
@@ -71,37 +83,62 @@ def _chosen(workspace: Workspace, objects: Sequence[str], result: ExportResult) 
                     result.problems.append(
                         f"{held.folder}: {len(waiting):,} frames are not confirmed; finish its capture first"
                     )
-                frames += [(held, frame) for frame in held.frames() if frame.file not in waiting]
+                frames.append((held, [frame for frame in held.frames() if frame.file not in waiting]))
                 if held.journal().damaged_lines:
                     result.problems.append(f"{held.folder}: its journal is damaged; run `station verify`")
         except StationError as error:
             result.problems.append(str(error))
-    if not frames and not result.problems:
+    if not any(own for _, own in frames) and not result.problems:
         raise StationError(f"{workspace.root.absolute()}: holds no frames to export; capture or import some first")
     return frames
 
 
-def _files(held: Pass, frame: Frame) -> dict[str, Stored]:
-    """The frame's file, its mask's and its originals, by their paths in the export."""
+def _items(held: Pass, frames: list[Frame], result: ExportResult, progress: Progress) -> list[_Item]:
+    whole = []
+    for frame in frames:
+        try:
+            for stored in filter(None, (frame, frame.mask, *(frame.originals or ()))):
+                held.read(stored)
+            whole.append(frame)
+        except StationError as error:
+            result.problems.append(str(error))
+    try:
+        views = views_of(held, whole, progress=progress) if whole else []
+    except StationError as error:
+        result.notes.append(f"{error} (exported without computed masks or an origin)")
+        return [_Item(held, frame, frame.pose if held.info.centred else None, None) for frame in whole]
+    return [_Item(held, view.frame, view.pose, view.masks) for view in views]
+
+
+def _files(item: _Item) -> dict[str, Stored | None]:
+    """The frame's file, its mask's and its originals, by their paths in the export. A computed mask has no file."""
+    frame = item.frame
     files = [("frames", frame), ("masks", frame.mask), *(("originals", file) for file in frame.originals or ())]
-    return {
-        f"{kind}/{folder_of(held.object)}/{held.folder.name}/{PurePosixPath(stored.file).name}": stored
-        for kind, stored in files
-        if stored
+    place = f"{folder_of(item.held.object)}/{item.held.folder.name}"
+    paths: dict[str, Stored | None] = {
+        f"{kind}/{place}/{PurePosixPath(stored.file).name}": stored for kind, stored in files if stored
     }
+    if item.masks and frame in item.masks:
+        paths[f"masks/{place}/{PurePosixPath(frame.file).stem}.png"] = None
+    return paths
 
 
-def _table(frames: list[tuple[Pass, Frame]]) -> bytes:
+def _table(frames: list[_Item]) -> bytes:
     rows = []
-    for held, frame in frames:
-        file, *others = _files(held, frame)
-        # A capture's origin is found from its silhouettes; its frames' t_x and t_y do not place it.
-        pose = [getattr(frame.pose, c) if held.info.centred or c not in ("t_x", "t_y") else None for c in POSE_COLUMNS]
-        rows.append([file, held.object, *pose, frame.light, others[0] if frame.mask else "", held.folder.name])
+    for item in frames:
+        file, *others = _files(item)
+        mask = next((other for other in others if other.startswith("masks/")), "")
+        # An import computes the same masks again. If they were listed, it would take them for corrections.
+        mask = mask if item.frame.mask or not item.held.info.centred else ""
+        pose = [
+            getattr(item.pose or item.frame.pose, c) if item.pose or c not in ("t_x", "t_y") else None
+            for c in POSE_COLUMNS
+        ]
+        rows.append([file, item.held.object, *pose, item.frame.light, mask, item.held.folder.name])
     return encode_table(COLUMNS, rows)
 
 
-def _refuse_to_overwrite(folder: Path, frames: list[tuple[Pass, Frame]]) -> None:
+def _refuse_to_overwrite(folder: Path, frames: list[_Item]) -> None:
     remedy = "already exists with other content; export to a new folder"
     table = folder / "poses.csv"
     # The first line may gain a byte order mark, so an export's header is recognised by its end.
@@ -109,11 +146,12 @@ def _refuse_to_overwrite(folder: Path, frames: list[tuple[Pass, Frame]]) -> None
         old, new = table.read_bytes().splitlines(), _table(frames).splitlines()
         if not (old and new[0].endswith(old[0]) and set(old[1:]) <= set(new)):
             raise StationError(f"{table}: {remedy}")
-    for held, frame in frames:
-        for file, stored in _files(held, frame).items():
-            path = folder / file
-            if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() != stored.sha256:
-                raise StationError(f"{path}: {remedy}")
+    for item in frames:
+        for file, stored in _files(item).items():
+            if (path := folder / file).exists():
+                wanted = stored.sha256 if stored else hashlib.sha256(item.computed_mask()).hexdigest()
+                if hashlib.sha256(path.read_bytes()).hexdigest() != wanted:
+                    raise StationError(f"{path}: {remedy}")
 
 
 def _write(path: Path, data: bytes) -> None:

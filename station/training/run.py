@@ -61,7 +61,8 @@ def _train_object(
     from station.paper.fitting import fit
     from station.views.posed import posed_views
 
-    model = fit(posed_views(sources.passes), made_from=digest, grey=grey, progress=progress)
+    views = posed_views(sources.passes, progress=progress)
+    model = fit(views, made_from=digest, grey=grey, progress=progress)
     make_folder(shelf.folder)
     write_durably(shelf.path(name), model.to_bytes())
     trained.built.append(name)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from station.views import VERSION
 from station.workspace.inventory import expected_frames, shares_axes
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -19,7 +20,7 @@ class Sources:
 
     def digest(self) -> str:
         """Changes whenever a frame, a pose or a mask does."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(f"masks {VERSION}".encode())
         for _, frames in self.passes:
             for frame in frames:
                 digest.update(frame.model_dump_json(include={"sha256", "pose", "mask"}).encode())

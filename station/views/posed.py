@@ -9,9 +9,10 @@ import numpy as np
 
 from station.calibration.pose import Floats, Pose, centre_of
 from station.errors import StationError
-from station.photos import Pixels, decode_photo
+from station.photos import Pixels
+from station.progress import Progress, silent
 from station.threads import in_threads
-from station.views.masks import silhouette
+from station.views.masks import Masks, masks_of
 from station.views.middle import fit_middle, middle_at
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -24,15 +25,11 @@ class View:
     held: Pass
     frame: Frame
     pose: Pose
+    masks: Masks
 
     def load(self) -> tuple[Pixels, Pixels]:
         """The RGB pixels and the mask, 255 on the object. A supplied mask or alpha channel wins."""
-        photo = decode_photo(self.held.read(self.frame), str(self.held.path(self.frame)))
-        if stored := self.frame.mask:
-            supplied = decode_photo(self.held.read(stored), str(self.held.path(stored))).pixels.max(axis=2)
-            # Masks come as 0 and 255, or as 0 and 1.
-            return photo.pixels, np.uint8(255) * (supplied > supplied.max() // 2)
-        return photo.pixels, silhouette(photo.pixels) if photo.alpha is None else photo.alpha
+        return self.masks.load(self.frame)
 
     def frame_from_upright(self) -> Floats:
         """The 2 x 3 map to this frame from the unrolled view at reference scale, with the origin at (0, 0)."""
@@ -53,14 +50,28 @@ class Extent:
     """The longest side of any silhouette's box."""
 
 
-def posed_views(passes: Sequence[tuple[Pass, list[Frame]]]) -> list[View]:
+def posed_views(passes: Sequence[tuple[Pass, list[Frame]]], *, progress: Progress = silent) -> list[View]:
     """The views of an object's passes, given oldest first with their frames."""
     reference = median(frame.pose.t_z for frame in passes[0][1])
-    views = []
-    for held, frames in passes:
-        own = [View(held, frame, replace(frame.pose, t_z=100 * frame.pose.t_z / reference)) for frame in frames]
-        views += own if held.info.centred else _about_middle(own)
-    return views
+    return [
+        replace(view, pose=replace(view.pose, t_z=100 * view.pose.t_z / reference))
+        for held, frames in passes
+        for view in views_of(held, frames, progress=progress)
+    ]
+
+
+def views_of(held: Pass, frames: Sequence[Frame], *, progress: Progress = silent) -> list[View]:
+    """One pass's views, with their masks, and `t_x` and `t_y` on the origin. `t_z` is as recorded."""
+    masks = masks_of(held, frames, progress=progress)
+    views = [View(held, frame, frame.pose, masks) for frame in frames]
+    if held.info.centred:
+        return views
+    origins = [origin for frame in frames if (origin := masks.origin_px(frame)) is not None]
+    if len(origins) < len(frames):
+        # Too few views for a solid, or none that fits them: the middle of their boxes must do.
+        middle = extent_of(views).middle
+        origins = [v.frame_from_upright() @ (*middle_at(middle, v.pose.phi_x, v.pose.phi_y), 1) for v in views]
+    return [_about(view, origin) for view, origin in zip(views, origins, strict=True)]
 
 
 def extent_of(views: Sequence[View]) -> Extent:
@@ -91,11 +102,6 @@ def _box(view: View) -> Floats | None:
     return np.array([points.min(axis=0), points.max(axis=0)])
 
 
-def _about_middle(views: list[View]) -> list[View]:
-    middle = extent_of(views).middle
-    moved = []
-    for view in views:
-        seen = view.frame_from_upright() @ (*middle_at(middle, view.pose.phi_x, view.pose.phi_y), 1)
-        t_x, t_y = seen - centre_of(view.frame.width, view.frame.height)
-        moved.append(replace(view, pose=replace(view.pose, t_x=float(t_x), t_y=float(t_y))))
-    return moved
+def _about(view: View, origin_px: Floats) -> View:
+    t_x, t_y = (origin_px - centre_of(view.frame.width, view.frame.height)).round(2).tolist()
+    return replace(view, pose=replace(view.pose, t_x=t_x, t_y=t_y))

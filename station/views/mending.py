@@ -1,0 +1,48 @@
+"""Two faults that no pixel shows by itself: a cloth that turns with the object, and dark paint taken for a hole."""
+
+import cv2
+import numpy as np
+
+from station.photos import Pixels
+from station.views.regions import Region, main_pieces, opened, pieces_of, shrunk
+
+_FAINT = 0.3
+"""Of the contrast between the object and its surroundings."""
+_CONTACT = 0.03
+"""Of the frame's border."""
+_CROPPED = 0.88
+"""An object that spans more of the frame may touch its border itself."""
+_SEEN_THROUGH = 0.35
+
+
+def without_cloth(mask: Region, pictures: Pixels, plate: Pixels) -> Region:
+    """Without what runs out of the frame and is much fainter than the rest."""
+    border = np.r_[mask[0], mask[-1], mask[:, 0], mask[:, -1]]
+    if border.mean() < _CONTACT:
+        return mask
+    contrast = np.maximum.reduce([part for pair in zip(pictures, plate, strict=True) for part in _differences(*pair)])
+    faint = mask & (contrast < _FAINT * np.quantile(contrast[mask], 0.85))
+    _, _, width, height = cv2.boundingRect(main_pieces(mask & ~faint).view(np.uint8))
+    if max(width / mask.shape[1], height / mask.shape[0]) > _CROPPED:
+        return mask
+    labels, areas = pieces_of(faint)
+    contact = np.bincount(np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]], minlength=len(areas))
+    cloth = (contact > _CONTACT / 3 * len(border)) & (areas > 0)
+    return main_pieces(opened(mask & ~cloth.take(labels), 1)) if cloth.any() else mask
+
+
+def _differences(picture: Pixels, plate: Pixels) -> list[cv2.typing.MatLike]:
+    return list(cv2.split(cv2.absdiff(picture, plate)))
+
+
+def without_false_holes(mask: Region, like_surroundings: Region) -> Region:
+    """A hole stays open only if the surroundings, lit or in shadow, are seen through it."""
+    count, labels = cv2.connectedComponents((~mask).view(np.uint8), connectivity=4)
+    is_hole = np.ones(count, np.bool_)
+    is_hole[np.r_[0, labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = False
+    if not is_hole.any():
+        return mask
+    holes = is_hole.take(labels)
+    # The rim of a hole is a blend of both sides.
+    cores, seen = (np.bincount(labels[part], minlength=count) for part in (shrunk(holes, 1), holes & like_surroundings))
+    return np.asarray(mask | (is_hole & (seen <= _SEEN_THROUGH * cores)).take(labels))
