@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from station.calibration.pose import wrap_signed
-from station.capture.likeness import Sketch, refine, shrunk, sweep
+from station.capture.likeness import Sketch, refine, sweep
+from station.capture.outline import is_cut, outlined
 from station.capture.pilot import Pilot, motorised
 from station.capture.plan import Plan
 from station.photos import Pixels, decode_photo
 from station.progress import Progress
-from station.views.masks import silhouette
 from station.warping import warped
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -112,15 +112,14 @@ def _sides(earlier: Pass, plan: Plan) -> list[tuple[Frame, _Portrait]]:
 
 def _portrait(pixels: Pixels) -> _Portrait | None:
     """None if the object cannot be told from its backdrop, or is cut by the frame."""
-    small = np.rint(shrunk(pixels, 640)).astype(np.uint8)
-    mask = silhouette(small)
+    small, mask = outlined(pixels, 640)
     moments = cv2.moments(mask, binaryImage=True)
-    if moments["m00"] < 50 or mask[[0, -1]].any() or mask[:, [0, -1]].any():
+    if moments["m00"] < 50 or is_cut(mask):
         return None
     root_area = math.sqrt(moments["m00"])
     step = root_area / _ROOT_AREA
     x, y = (moments[key] / moments["m00"] - step * _SIDE / 2 for key in ("m10", "m01"))
-    alone = small * (mask > 0)[..., None]
+    alone = small * mask[..., None]
     values = cv2.GaussianBlur(
         warped(alone, np.array([[step, 0, x], [0, step, y]]), (_SIDE, _SIDE)).astype(np.float32), (0, 0), 1.2
     )

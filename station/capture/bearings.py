@@ -147,7 +147,9 @@ class Bearings:
             raise LightChanged(f"the light {light} stays dark")
         if found is None or not self._judge.require_tellingly(stored, slip := wrap_signed(found)):
             raise ZeroLost("no single table angle shows the capture's first view")
-        self._rig.table.declare(self._rig.table.angle_deg - slip)
+        # In whole motor steps, so that the grid's angles are still among those that the table can take.
+        table, step = self._rig.table, self._rig.table.axis.step_deg or 1e-6
+        table.declare(round((table.angle_deg - slip) / step) * step)
 
     def _prove_arm(self, progress: Progress) -> None:
         rig, pilot, elevation = self._rig, self._pilot, self._custody.state.arm_deg

@@ -11,6 +11,7 @@ from station.capture.beginning import require_reach
 from station.capture.bench import take_bearings
 from station.capture.custody import claimed
 from station.capture.likeness import shrunk
+from station.capture.outline import outlined
 from station.capture.outlook import frames_folder, require_room
 from station.capture.pilot import Pilot, motorised
 from station.capture.plan import Plan, plan_grid
@@ -22,7 +23,6 @@ from station.errors import StationError
 from station.photos import Pixels
 from station.rig.assembly import assemble
 from station.rig.rig import Rig, RigNotReady
-from station.views.masks import silhouette
 from station.workspace.store import Workspace
 
 Ask = Callable[[str], bool]
@@ -147,7 +147,7 @@ def _flow(before: Pixels, after: Pixels, elevation_deg: float) -> tuple[float, f
     moved, found, _ = cv2.calcOpticalFlowPyrLK(first, second, corners, corners.copy(), winSize=(11, 11))
     places, shifts = corners[found == 1], (moved - corners)[found == 1]
     # The backdrop stands still, or moves the other way.
-    inside = silhouette(np.rint(shrunk(before, 320)).astype(np.uint8))[tuple(places.astype(int).T[::-1])] > 0
+    inside = outlined(before, 320)[1][tuple(places.astype(int).T[::-1])] > 0
     if inside.sum() < 4:
         return 0.0, 0.0
     places, shifts = places[inside] - places[inside].mean(axis=0), shifts[inside]

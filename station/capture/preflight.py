@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-import numpy as np
-
-from station.capture.likeness import brightness, difference, shrunk, sketch
+from station.capture.likeness import brightness, difference, sketch
+from station.capture.outline import is_cut, outlined
 from station.capture.pilot import Pilot
 from station.capture.quality import BLURRED, CLIPPED, measure
 from station.photos import Pixels
-from station.views.masks import silhouette
 
 _BLACK = 12
 """Grey values. A picture whose brightest place is below it shows nothing."""
@@ -63,5 +61,4 @@ CUT_OFF = "camera: the object reaches the edge of the frame, or the backdrop is 
 
 
 def leaves_frame(pixels: Pixels) -> bool:
-    mask = silhouette(np.rint(shrunk(pixels, 320)).astype(np.uint8))
-    return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())
+    return is_cut(outlined(pixels, 320)[1])

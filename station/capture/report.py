@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import TypeVar
@@ -23,7 +24,7 @@ from station.workspace.records import Event, Frame, Quality, Withdrawal
 
 REPORT = "report.html"
 
-_ROWS, _COLUMNS, _TILE = 4, 6, 144
+_ROWS, _COLUMNS, _TILE = 4, 6, 138
 _MOST_LINES = 200
 
 Item = TypeVar("Item")
@@ -60,15 +61,20 @@ def write_report(held: Pass, passes: Sequence[Pass]) -> Path:
 
 
 def contact_sheet(held: Pass, frames: list[Frame]) -> list[pages.Html]:
-    """Views spread over the grid under the first light, and one row under each of the others."""
+    """Views spread over the grid under the brightest light, and one row under each of the others."""
     chosen: list[Frame] = []
-    for index, light in enumerate(dict.fromkeys(frame.light for frame in frames)):
+    glow: Counter[str] = Counter()
+    for frame, quality in _measured(frames):
+        glow[frame.light] += round(quality.brightness)
+    for index, (light, _) in enumerate(glow.most_common()):
         rings: dict[float, list[Frame]] = {}
         for frame in sorted((frame for frame in frames if frame.light == light), key=requested):
             rings.setdefault(requested(frame)[0], []).append(frame)
         for ring in _spread(list(rings.values()), 1 if index else _ROWS, closed=True):
             chosen += _spread(ring, _COLUMNS, closed=False)
-    tiles = in_threads(lambda frame: _tile(held, frame), chosen)
+    # Several large frames at once would need more memory than the capture did.
+    large = bool(frames) and frames[0].width * frames[0].height > 4e6
+    tiles = map(partial(_tile, held), chosen) if large else in_threads(partial(_tile, held), chosen)
     return [
         pages.picture(tile, "{:g}° up, {:g}°, ".format(*requested(frame)) + frame.light, longest=_TILE)
         for frame, tile in zip(chosen, tiles, strict=True)
@@ -132,7 +138,8 @@ def _facts(held: Pass, frames: list[Frame], events: list[Event], withdrawn: int)
     facts = {
         "Pass": ", ".join(filter(None, (held.folder.name, info.label, "test views" * info.test))),
         "Started": f"{info.started.astimezone():%Y-%m-%d %H:%M %Z}",
-        "Frames": f"{len(frames):,} of {first.width} x {first.height}, in {held.files_folder.name}" if first else "",
+        "Frames": f"{len(frames):,}, of {first.width} x {first.height} pixels" if first else "",
+        "Kept in": info.frames_at or "",
         "Camera": ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in controls.items()),
         "Size": f"{info.t_z:g} % of the first pass's" * (info.t_z != 100),
         "Turned": f"by {info.turned_deg:.1f}° since the first pass; its poses allow for that" * bool(info.turned_deg),

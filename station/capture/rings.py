@@ -6,6 +6,7 @@ every stop gets one.
 """
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from station.capture.anchors import DARK, Judge, requested, stored_view
@@ -130,9 +131,16 @@ class Rings:
             if requested(frame)[1] in doubted:
                 stops.setdefault(requested(frame)[1], []).append(frame)
         # On the way back, unless the table only goes forward.
-        for angle in sorted(stops, reverse=not self._plan.config.table.endless):
-            self._judge.require({frame.light: stored_view(self._held, frame) for frame in stops[angle]}, angle)
+        order = sorted(stops, reverse=not self._plan.config.table.endless)
+        with ThreadPoolExecutor(1) as reader:
+            for angle in order:
+                stored = reader.submit(self._stored, stops[angle])
+                self._pilot.turn(angle)
+                self._judge.require(stored.result(), angle)
         return len(stops)
+
+    def _stored(self, stop: list[Frame]) -> Views:
+        return {frame.light: stored_view(self._held, frame) for frame in stop}
 
     def _add(self, stored: Iterable[Frame]) -> list[Frame]:
         frames = []

@@ -1,13 +1,15 @@
 """The truth.csv of a pass of test views, for `station evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
 
 from station.tables import POSE_COLUMNS, encode_table
 from station.threads import in_threads
-from station.views.posed import View, posed_views
+from station.views.posed import View, views_of
 from station.workspace.files import write_durably
 from station.workspace.inventory import leading_pass, shares_axes
 from station.workspace.passes import Pass
@@ -16,10 +18,12 @@ TRUTH = "truth.csv"
 
 
 def write_truth(held: Pass, passes: list[Pass]) -> Path:
-    """Origin and scale come from the code that training uses. Poses in axes of their own are left out."""
+    """The origin is found by the code that training uses. Poses in axes of their own are left out."""
     leading, frames, posed = leading_pass(passes), held.frames(), shares_axes(held, passes)
-    scale = [(leading, leading.frames())] if posed and leading != held and leading.frames() else []
-    views = posed_views([*scale, (held, frames)])[-len(frames) :]
+    reference = median(frame.pose.t_z for frame in leading.frames() or frames)
+    views = [
+        replace(view, pose=replace(view.pose, t_z=100 * view.pose.t_z / reference)) for view in views_of(held, frames)
+    ]
     rows = [
         [
             view.frame.file,

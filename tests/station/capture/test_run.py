@@ -11,7 +11,8 @@ from station.capture.plan import plan_grid
 from station.capture.run import capture
 from station.errors import StationError
 from station.photos import read_photo
-from station.rig.simulated import simulated_rig
+from station.rig.schema import Config
+from station.rig.simulated import SimulatedRig, simulated_rig, simulated_settings
 from station.simulators.objects import built_in
 
 BOARD = {"driver": "grbl", "port": "sim"}
@@ -39,6 +40,29 @@ def test_every_frame_shows_its_recorded_pose_and_light(workspace, make_rig, asse
     assert rig.world.phi_x == pytest.approx(rig.config.arm.start_deg)
     assert wrap_signed(rig.world.phi_y - rig.config.table.start_deg) == pytest.approx(0, abs=0.02)
     assert (rig.world.phi_y > 1000) == (kind == "endless")
+    assert "fault" not in [event.event for event in result.stored.events()]
+
+
+@pytest.mark.parametrize(
+    ("kind", "camera", "changes", "count"),
+    [
+        ("manual", "opencv", {}, 16),
+        ("grbl", "gphoto2", {"camera": {"raw": True}}, 16),
+        ("grbl", "opencv", {"arm": {"controller": None, "axis": None, "fixed_deg": 30}}, 8),
+        ("grbl", "opencv", {"lamps": {"controller": None, "lights": {"room": {}}}}, 8),
+        ("grbl", "opencv", {"controllers": {"hand": {"driver": "manual"}}, "arm": {"controller": "hand"}}, 16),
+        ("grbl", "opencv", {"controllers": {"hand": {"driver": "manual"}}, "lamps": {"controller": "hand"}}, 16),
+    ],
+)
+def test_other_rigs_capture_and_resume(workspace, interrupt, kind, camera, changes, count):
+    settings = simulated_settings(kind, camera, width=128, height=96)
+    settings["capture"]["step_deg"] = 90
+    for section, values in changes.items():
+        settings[section] |= values
+    rig = SimulatedRig(Config.model_validate(settings))
+    interrupt(rig, 6)
+    result = capture(workspace, "cup", rig=rig)
+    assert (result.kept, result.taken, result.stored.unconfirmed()) == (6, count - 6, set())
     assert "fault" not in [event.event for event in result.stored.events()]
 
 
