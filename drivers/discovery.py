@@ -28,7 +28,7 @@ def list_cameras(backend: str) -> list[Found]:
     # The backend of another system has no cameras here.
     with suppress(NotImplementedError):
         for video in enumerate_cameras(BACKENDS[backend].api):
-            device = _lasting(video.path, "/dev/v4l/by-id") if backend == "v4l2" else str(video.index)
+            device = _lasting(str(video.path), "/dev/v4l/by-id") if backend == "v4l2" else str(video.index)
             found.append(Found(device, video.name))
     with suppress(ImportError):
         import gphoto2

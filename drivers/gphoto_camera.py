@@ -8,19 +8,20 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from station.drivers.clock import Clock
 from station.drivers.devices import CameraFault, DeviceError, Picture
 from station.drivers.worker import Worker
 
-_SHOWN = (".jpg", ".jpeg", ".tif", ".tiff")
+_SHOWN = (".jpg", ".jpeg")
 _EVENT_MS = 100
-_MANUAL = {
-    "focus": (("focusmode", "focusmode2"), lambda value: value.startswith(("manual", "mf"))),
-    "exposure": (("autoexposuremode", "expprogram"), lambda value: value in ("m", "manual", "bulb")),
-    "white_balance": (("whitebalance",), lambda value: not value.startswith(("auto", "awb"))),
-}
+_MANUAL: list[tuple[str, tuple[str, ...], Callable[[str], bool]]] = [
+    ("focus", ("focusmode",), lambda value: value.startswith(("manual", "mf"))),
+    ("exposure", ("autoexposuremode", "expprogram"), lambda value: value in ("m", "manual", "bulb")),
+    ("exposure", ("iso",), lambda value: "auto" not in value),
+    ("white_balance", ("whitebalance",), lambda value: not value.startswith(("auto", "awb"))),
+]
 """The names that makers give each control's mode, and whether a value of it is a fixed one."""
 _FAILURES = {
     -53: "another program holds it, most often the desktop's file manager (gvfs, or PTPCamera on macOS); "
@@ -137,8 +138,8 @@ class GPhotoCamera:
                 raise DeviceError(f"{self.name}: did not take {name} {value}; see `gphoto2 --get-config {name}`")
         automatic = [
             f"its {control} is automatic ({name}: {value})"
-            for control, (names, fixed) in {**_MANUAL, "ISO": (("iso",), lambda value: "auto" not in value)}.items()
-            if {"ISO": "exposure"}.get(control, control) not in self._unlocked
+            for control, names, fixed in _MANUAL
+            if control not in self._unlocked
             for name in names
             if (widget := self._widget(camera, name)) is not None and not fixed((value := widget.get_value()).lower())
         ]
@@ -204,9 +205,10 @@ class GPhotoCamera:
 
     def _check_size(self, data: bytes) -> None:
         try:
-            with Image.open(io.BytesIO(data)) as image:
+            # Image.open would take 100 megapixels for an attack.
+            with JpegImageFile(io.BytesIO(data)) as image:
                 width, height = image.size
-        except (OSError, ValueError) as error:
+        except (OSError, SyntaxError) as error:
             raise CameraFault(f"{self.name}: sent a file that is no picture; check its cable and its card") from error
         if sorted((width, height)) != sorted(self._size):
             raise DeviceError(

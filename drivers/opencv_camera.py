@@ -86,7 +86,7 @@ class OpenCVCamera:
     def close(self) -> None:
         if self._session:
             (worker, videos), self._session = self._session, None
-            worker.finish(lambda: [video.release() for video in videos])
+            worker.finish(lambda: videos.pop().release() if videos else None)
 
     def lock(self, earlier: Mapping[str, float]) -> None:
         self._run("locking its controls", partial(self._lock, wanted={**earlier, **self._wanted}))

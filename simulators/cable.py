@@ -44,6 +44,8 @@ class FaultyBoard:
         self.firmware = firmware
         self.output = bytearray()
         self.unpluggings = 0
+        self.stop_pressed = False
+        """An emergency stop stays down, through any reboot. A collision leaves no such trace."""
         self._faults, self._name = faults or Faults(), name
         self._commands = 0
         self._now = 0.0
@@ -64,6 +66,8 @@ class FaultyBoard:
         self._late.clear()
         self._late_until_s = -math.inf
         self.firmware.power_up()
+        if self.stop_pressed:
+            self.firmware.trip(collision=False)
 
     def advance(self, time_s: float) -> None:
         while True:
@@ -89,6 +93,7 @@ class FaultyBoard:
     def _strike(self, fault: Fault) -> None:
         self._faults.fire(fault, self._now)
         if fault.kind in ALARMS:
+            self.stop_pressed |= fault.kind == "alarm"
             self.firmware.trip(collision=fault.kind == "collision")
         elif fault.kind == "reset":
             self.power_up()

@@ -1,6 +1,6 @@
 """A stand-in for Marlin 2.1.1, line for line where the tests replay recordings of the real firmware.
 
-Fans 0 and 1 are the two lamps. Left out: heaters, the extruder, relative moves, blending, and the rest of M503 and M115.
+Fans 0 and 1 are the two lamps. Left out: heaters, the extruder, relative moves, blending, most of M503 and M115.
 """
 
 import re

@@ -22,7 +22,7 @@ from station.simulators.world import Quantity
 if TYPE_CHECKING:
     from zaber_motion.ascii import Connection
 
-_COMMAND = re.compile(r"/(\d+) (\d+)(?: (\d+))? ?([^:]*)(:..)?")
+_COMMAND = re.compile(r"/(\d+)(?: (\d+))?(?: (\d+))? ?([^:]*)(:..)?")
 
 
 class FakeZaber(LineFirmware):
@@ -55,11 +55,19 @@ class FakeZaber(LineFirmware):
             self._homing = False
         if found := _COMMAND.fullmatch(line):
             device, number, message, command, checked = found.groups()
-            axis = f"{device}.{max(1, int(number))}"
+            axis = f"{device}.{max(1, int(number or 0))}"
             data = self._obey(axis, command.split())
             status = "BUSY" if self.steppers.queue and axis == self._active else "IDLE"
             verdict = "RJ" if data.startswith(("BAD", "DRIVER")) else "OK"
-            words = [f"{int(device):02}", number, message, verdict, status, min(self.flags.get(axis) or {"--"}), data]
+            words = [
+                f"{int(device):02}",
+                number or "0",
+                message,
+                verdict,
+                status,
+                min(self.flags.get(axis) or {"--"}),
+                data,
+            ]
             reply = " ".join(filter(None, words))
             self._say(f"@{reply}:{-sum(reply.encode()) & 0xFF:02X}" if checked else f"@{reply}")
         return iter(())

@@ -113,6 +113,8 @@ class MarlinController(Board):
                     raise DeviceError(f"{self.name}: refused {line} with {refusal!r}; correct station.yaml")
                 else:
                     return answer
+        if any("busy:" in reply for reply in answer[-1:]):
+            raise DeviceTimeout(f"{self.name}: is still busy with {line}; wait until it rests, or cut its power")
         if self._greeted:
             # A halted Marlin says so once. If that line was lost, its silence is all there is.
             raise self._alarmed("has fallen silent, as it does when it halts; look at the rig, then restart the board")
@@ -155,7 +157,10 @@ class MarlinController(Board):
 
     def _greet(self, clear_alarm: bool) -> None:
         self._greeted = False
-        self.restarted = "start" in self._link.lines(BOOT_S)
+        first = next((line for line in self._link.lines(BOOT_S) if line == "start" or replies.alarm_in(line)), "")
+        self.restarted = first == "start"
+        if not self.restarted:
+            self._raise_on_fault(first)
         # A number that it cannot expect draws the one that it does, and so shows a restart that nobody saw.
         self._link.send(b"\n" + numbered(_FIRST_LINE - 1, "M400").encode("ascii"))
         for line in self._link.lines(BRAKING_S):

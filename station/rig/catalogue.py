@@ -64,7 +64,9 @@ def make_controller(name: str, board: ControllerConfig, host: Host) -> Controlle
 
 
 def make_camera(camera: CameraConfig, host: Host) -> Camera:
-    common = camera.model_dump(include={"width", "height", "timeout_s", "unlocked"}) | {"clock": host.clock}
+    common: dict[str, Any] = camera.model_dump(include={"width", "height", "timeout_s", "unlocked"}) | {
+        "clock": host.clock
+    }
     if camera.driver == "opencv":
         return OpenCVCamera(
             camera.device,

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from station.errors import StationError
-from station.rig.schema import Config, Conflict
+from station.rig.schema import Config
+from station.rig.wiring import Conflict
 from station.workspace.files import make_folder, write_durably
 from station.workspace.store import Workspace
 

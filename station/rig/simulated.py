@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -100,6 +101,15 @@ class SimulatedRig(Rig):
         self._catch_up()
         board = self.boards.get(self.config.lamps.controller or "")
         return board is not None and board.plugged and not board.firmware.halted
+
+    @contextmanager
+    def connected(self, *, clear_alarms: bool = False) -> Iterator[None]:
+        """An operator who clears the alarms has released the emergency stop."""
+        self._catch_up()
+        for board in self.boards.values():
+            board.stop_pressed &= not clear_alarms
+        with super().connected(clear_alarms=clear_alarms):
+            yield
 
     def _catch_up(self) -> None:
         """Boards act only when they are told the time, so tell them before looking at the world."""

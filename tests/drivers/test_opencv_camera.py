@@ -1,7 +1,9 @@
+import threading
+
 import cv2
 import pytest
 
-from station.drivers.devices import DeviceError
+from station.drivers.devices import CameraFault, DeviceError
 from station.drivers.opencv_camera import OpenCVCamera
 from station.simulators.sensor import FakeSensor
 from station.simulators.world import World
@@ -43,8 +45,43 @@ def test_a_deeper_queue_needs_the_setting(world):
     assert lights_seen(world, opened(FakeSensor(world, buffers=5), queued_frames=5)) == [True, False] * 3
 
 
+def flashes(world):
+    return [lambda level=level: world.bright_lamp.ramp(world.clock.now(), level, 1e-6) for level in (1, 0)]
+
+
+@pytest.mark.parametrize("lag_s", [0, 0.05, 0.4])
+def test_a_measured_lag_makes_pictures_fresh_with_no_frame_to_spare(world, lag_s):
+    camera = opened(FakeSensor(world, buffers=9, lag_s=lag_s), clock=world.clock)
+    camera.lag_s = camera.measure_lag(*flashes(world))
+    assert lag_s <= camera.lag_s <= lag_s + 0.005
+    assert lights_seen(world, camera) == [True, False] * 3
+    began_s = world.clock.now()
+    camera.take()
+    assert world.clock.now() - began_s <= camera.lag_s + 2 / 30
+
+
+def test_a_lag_is_measured_and_counted_off_without_timestamps(world):
+    camera = opened(FakeSensor(world, lag_s=0.3), clock=world.clock, backend="dshow")
+    camera.lag_s = camera.measure_lag(*flashes(world))
+    assert lights_seen(world, camera) == [True, False] * 3
+
+
+def test_a_lamp_that_changes_nothing_gives_no_lag(world, sensor):
+    assert opened(sensor, clock=world.clock).measure_lag(lambda: None, lambda: None) is None
+
+
+def test_a_read_that_blocks_for_ever_times_out_and_is_not_released_under_its_feet(sensor):
+    camera = OpenCVCamera(0, width=64, height=48, timeout_s=0.5, open_video=lambda *_: sensor)
+    sensor.read = (never := threading.Event()).wait
+    with pytest.raises(CameraFault, match="stuck"):
+        camera.open()
+    assert sensor.isOpened()
+    never.set()
+
+
 def test_directshow_is_flushed_by_reading_and_has_its_own_word_for_manual(world, sensor):
-    sensor.grab = lambda: True
+    consume = sensor.grab
+    sensor.grab, sensor.read = lambda: True, lambda: consume() and sensor.retrieve()
     assert lights_seen(world, opened(sensor, backend="dshow")) == [True, False] * 3
     assert sensor.get(cv2.CAP_PROP_AUTO_EXPOSURE) == 0
 

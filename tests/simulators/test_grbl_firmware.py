@@ -8,10 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from station.simulators.clock import SimulatedClock
 from station.simulators.grbl_firmware import MARK, FakeGrbl
 from station.simulators.grbl_language import RIG_SETTINGS, STOCK_SETTINGS
-from station.simulators.ports import FakePort
 from station.simulators.steppers import Motor
 from station.simulators.world import Quantity
 
@@ -91,9 +89,9 @@ def test_the_offset_comes_in_the_same_reports_as_from_the_real_firmware():
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.text("GMXYFSPL0123459.-+ ();", max_size=30))
 def test_any_line_of_g_code_gets_exactly_one_reply(line):
-    firmware, clock = FakeGrbl({}), SimulatedClock()
-    port = FakePort(firmware, clock)
-    clock.sleep(1)
-    port.write(line.encode() + b"\n")
+    firmware = FakeGrbl({})
+    firmware.power_up()
+    firmware.advance(1)
+    firmware.receive(line.encode() + b"\n")
     firmware.advance(1e40)
     assert len(re.findall(rb"^(ok|error:\d+)\r$", firmware.output, re.MULTILINE)) == 1

@@ -6,9 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from station.drivers.devices import DeviceError
+from station.drivers.devices import AxisSpec, DeviceError, LightSpec
 from station.drivers.grbl.controller import GrblController
-from station.drivers.grbl.parts import GrblArm, GrblAxis, GrblLights, Outputs
 from station.simulators.clock import SimulatedClock
 from station.simulators.grbl_firmware import FakeGrbl
 from station.simulators.grbl_language import RIG_SETTINGS
@@ -25,7 +24,7 @@ def bench(changes=None, *, reboots=True, homing=False):
     board = GrblController(
         "COM3", homing=homing, clock=clock, open_port=lambda *_: FakePort(firmware, clock, reboots=reboots)
     )
-    table = GrblAxis(board, "X", speed_deg_s=20)
+    table = board.axis(AxisSpec("table", "X"))
     return SimpleNamespace(board=board, firmware=firmware, clock=clock, joint=joint, lamp=lamp, table=table)
 
 
@@ -35,40 +34,40 @@ def test_stored_offsets_and_report_formats_do_not_shift_a_move(changes):
     rig.firmware.machine.g54[0] = -5
     rig.board.open()
     for angle in (4.5, 90, 9):
-        assert rig.table.move_to(angle) == pytest.approx(angle, abs=0.003)
+        assert rig.table.move_to(angle, 20) == pytest.approx(angle, abs=0.003)
         assert rig.joint.at(rig.clock.now()) == pytest.approx(angle)
 
 
 def test_a_coarse_motor_reports_where_it_really_stopped():
     rig = bench({100: 2048 / 360})
     rig.board.open()
-    assert [rig.table.move_to(4.5 * stop) for stop in range(1, 6)] == [4.570, 8.965, 13.535, 17.930, 22.500]
+    assert [rig.table.move_to(4.5 * stop, 20) for stop in range(1, 6)] == [4.570, 8.965, 13.535, 17.930, 22.500]
 
 
 def test_a_return_keeps_to_the_set_speed():
     rig = bench()
     rig.board.open()
-    rig.table.move_to(300)
+    rig.table.move_to(300, 20)
     start = rig.clock.now()
-    rig.table.move_to(0)
+    rig.table.move_to(0, 20)
     assert rig.joint.at(start + 5) - rig.joint.at(start + 6) == pytest.approx(20, abs=0.2)
 
 
 def test_no_move_is_sent_after_a_silent_reboot():
     rig = bench()
     rig.board.open()
-    rig.table.move_to(81)
+    rig.table.move_to(81, 20)
     rig.firmware.power_up()
     rig.clock.sleep(1)
     with pytest.raises(DeviceError, match="restarted"):
-        rig.table.move_to(85.5)
+        rig.table.move_to(85.5, 20)
     assert rig.joint.heading_for == pytest.approx(81)
 
 
 def test_closing_mid_move_brakes_and_darkens():
     rig = bench()
     rig.board.open()
-    GrblLights(rig.board, {"half": Outputs(pwm=0.5)}).switch("half")
+    rig.board.lights({"half": LightSpec(pwm=0.5)}).switch("half")
     assert rig.lamp.heading_for == 0.5
     rig.board.command("G1 X300 F3600")
     rig.clock.sleep(1)
@@ -91,9 +90,9 @@ def test_settings_that_spoil_a_capture_are_named():
     rig = bench({32: 1})
     rig.board.open()
     assert rig.table.problems() == []
-    assert "send $1=255" in GrblArm(rig.board, "Y", speed_deg_s=5).problems()[0]
-    assert "send $32=0" in GrblLights(rig.board, {"on": Outputs(pwm=1)}).problems()[0]
-    assert GrblLights(rig.board, {"on": Outputs(relay=True)}).problems() == []
+    assert "send $1=255" in rig.board.axis(AxisSpec("arm", "Y")).problems()[0]
+    assert "send $32=0" in rig.board.lights({"on": LightSpec(pwm=1)}).problems()[0]
+    assert rig.board.lights({"on": LightSpec(relay=True)}).problems() == []
 
 
 @pytest.mark.parametrize(("enabled", "message"), [(1, "locked until it is homed"), (0, "homing is not enabled")])

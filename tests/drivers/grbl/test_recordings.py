@@ -12,18 +12,18 @@ from station.drivers.grbl.controller import GrblController
 from station.drivers.grbl.replies import parse_report, parse_settings
 from station.simulators.clock import SimulatedClock
 
-TRANSCRIPTS = Path(__file__).parents[2] / "transcripts" / "grbl"
+TRANSCRIPTS = Path(__file__).parents[2] / "transcripts"
 
 
-def events(number):
-    [path] = TRANSCRIPTS.glob(f"{number:02}_*.jsonl")
+def events(number, firmware="grbl"):
+    [path] = TRANSCRIPTS.glob(f"{firmware}/{number:02}_*.jsonl")
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def said(number, after=None, nth=0):
+def said(number, after=None, nth=0, firmware="grbl"):
     """What the firmware sent after that write of the host, or after power-up."""
     exchanges = [(None, [])]
-    for event in events(number):
+    for event in events(number, firmware):
         if event["dir"] == "tx":
             exchanges.append((event["bytes"], []))
         elif event["dir"] == "rx":
@@ -53,10 +53,12 @@ class ScriptedPort:
 
 
 AT_ZERO = ("?", said(2, "?"))
-GREETING = [("$I\n", said(2, "$I\n")), ("$$\n", said(3, "$$\n"))]
+MODES = ("$G\n", said(2, "$G\n"))
+MOVED = ("$G\n", MODES[1].replace("G0", "G1"))
+GREETING = [AT_ZERO, *[("$I\n", said(2, "$I\n"))] * 2, *[("$$\n", said(3, "$$\n"))] * 2]
 
 
-def opened(*script, boot=2, greeting=(*GREETING, AT_ZERO, AT_ZERO), homing=False):
+def opened(*script, boot=2, greeting=(*GREETING, AT_ZERO, AT_ZERO, AT_ZERO), homing=False):
     port = ScriptedPort(said(boot), [*greeting, *script])
     controller = GrblController("COM3", homing=homing, clock=port.clock, open_port=lambda *_: port)
     controller.open()
@@ -64,12 +66,12 @@ def opened(*script, boot=2, greeting=(*GREETING, AT_ZERO, AT_ZERO), homing=False
 
 
 def move(target, queued, *rest):
-    return [AT_ZERO, (f"G21 G90 G94 G53 G1 X{target:.3f} F1200.0\n", queued), *rest]
+    return [MODES, AT_ZERO, (f"G21 G90 G94 G53 G1 X{target:.3f} F1200.0\n", queued), *rest]
 
 
 @pytest.mark.parametrize("boot", [1, 2], ids=["blank EEPROM", "ordinary"])
 def test_a_move_waits_for_the_dwell_and_reads_the_position(boot):
-    script = move(4.5, said(9, "G0 X4.5\n"), ("G4 P0.01\n", said(9, "G4 P0\n")), ("?", said(9, "?")))
+    script = move(4.5, said(9, "G0 X4.5\n"), ("G4 P0\n", said(9, "G4 P0\n")), MOVED, ("?", said(9, "?")))
     controller, port = opened(*script, boot=boot)
     assert controller.move("X", 4.5, 20) == 4.5
     assert controller.identity == "VER:1.1h.20190830:"
@@ -79,12 +81,13 @@ def test_a_move_waits_for_the_dwell_and_reads_the_position(boot):
 @pytest.mark.parametrize(
     ("rest", "message"),
     [
-        ([("G4 P0.01\n", said(14, "\x18"))], "reset while moving"),
-        ([("G4 P0.01\n", said(16, "G4 P0\n"))], "limit switch"),
-        ([("G4 P0.01\n", said(2))], "restarted"),
-        ([("G4 P0.01\n", said(13, "G4 P0\n"))], "no answer"),
-        ([("G4 P0.01\n", "ok\r\n"), ("?", said(8, "?", 11))], "state Run"),
-        ([("G4 P0.01\n", "ok\r\n"), ("?", said(9, "?"))], "stopped at 4.500 instead of 45.000"),
+        ([("G4 P0\n", said(14, "\x18"))], "reset while moving"),
+        ([("G4 P0\n", said(16, "G4 P0\n"))], "limit switch"),
+        ([("G4 P0\n", said(2)), AT_ZERO, AT_ZERO], "restarted"),
+        ([("G4 P0\n", said(2)), *[("?", said(9, "?"))] * 2], "reset button"),
+        ([("G4 P0\n", said(13, "G4 P0\n")), *[("?", said(13, "?", 5))] * 2], "hold button"),
+        ([("G4 P0\n", "ok\r\n"), MOVED, *[("?", said(8, "?", 11))] * 99], "state Run"),
+        ([("G4 P0\n", "ok\r\n"), MOVED, *[("?", said(9, "?"))] * 2], "stopped at 4.500 instead of 45.000"),
     ],
 )
 def test_a_move_that_did_not_end_well_is_never_taken_for_done(rest, message):
@@ -97,16 +100,33 @@ def test_a_move_that_did_not_end_well_is_never_taken_for_done(rest, message):
     ("reply", "message"), [(said(15, "G0 X4.5\n"), "soft limits"), (said(5, "G0 X1\n"), "locked by an alarm")]
 )
 def test_a_refused_move_is_explained(reply, message):
-    controller, _ = opened(*move(4.5, reply))
+    controller, _ = opened(*move(4.5, reply, ("\n", "ok\r\n")))
     with pytest.raises(DeviceError, match=message):
         controller.move("X", 4.5, 20)
 
 
-HOMING = {"boot": 6, "homing": True, "greeting": [GREETING[0], ("$$\n", GREETING[1][1].replace("$22=0", "$22=1"))]}
+LOCKED = ("?", said(5, "?"))
+HOMING = {
+    "boot": 6,
+    "homing": True,
+    "greeting": [LOCKED, *((sent, reply.replace("$22=0", "$22=1")) for sent, reply in GREETING[1:]), LOCKED, LOCKED],
+}
+
+
+def test_the_real_grblhal_is_told_apart_and_its_settings_are_read():
+    def hal(after=None):
+        return said(1, after, firmware="grblhal")
+
+    script = [(sent, hal(sent)) for sent in ("?", "$I\n", "$I\n", "$$\n", "$$\n", "?", "?", "?")]
+    port = ScriptedPort(hal(), script)
+    controller = GrblController("COM3", clock=port.clock, open_port=lambda *_: port)
+    controller.open()
+    assert (controller.dialect, controller.setting(100), controller.position("X")) == ("grblhal", 250, 0)
+    assert not port.script
 
 
 def test_homing_ends_in_negative_machine_space():
-    controller, _ = opened(("$H\n", said(6, "?", 17)), ("?", said(6, "?", 18)), **HOMING)
+    controller, _ = opened(("$H\n", said(6, "?", 17)), *[("?", said(6, "?", 18))] * 2, **HOMING)
     controller.home()
     assert (controller.position("X"), controller.position("Y")) == (-1.012, -1)
 

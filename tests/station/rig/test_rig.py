@@ -4,8 +4,6 @@ import pytest
 from station.errors import StationError
 from station.rig.rig import Rig, RigNotReady
 from station.rig.simulated import simulated_rig
-from station.simulators.ports import FakePort
-from station.simulators.sensor import FakeSensor
 
 
 @pytest.fixture
@@ -49,9 +47,7 @@ def test_all_problems_are_reported_at_once(rig):
 def test_simulated_devices_cannot_serve_a_real_rig(rig):
     real = Rig(
         rig.config,
-        clock=rig.clock,
-        ports=lambda name: lambda *_: FakePort(rig.firmware[name], rig.clock),
-        open_video=lambda *_: FakeSensor(rig.world),
+        rig.host,
     )
     with pytest.raises(RigNotReady, match="is a simulator") as caught, real.connected():
         pass
