@@ -212,7 +212,7 @@ def main() -> int:
     parser.add_argument("--verbose", action="store_true", help="also name recoverable runs that stopped")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    tally: Counter[str] = Counter()
+    tally: Counter[str] = Counter(wrong=0, clean=0, false_alarms=0)
     for done, seed in enumerate(range(options.first_seed, options.first_seed + options.runs), 1):
         outcome = trial(options.rig, seed)
         false_alarm = not outcome.faults and bool(outcome.alarms or outcome.stop)

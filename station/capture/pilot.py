@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from station.capture.custody import Custody
 from station.capture.likeness import Sketch, sketch
-from station.drivers.devices import CameraFault, Picture
+from station.drivers.devices import RECOVERABLE, CameraFault, Picture
 from station.photos import Pixels, as_pixels, decode_photo
 from station.rig.joint import Joint
 from station.rig.rig import Rig
@@ -35,6 +36,7 @@ class Pilot:
         """The camera's locked values, once they are known."""
         self.camera_faults: list[str] = []
         self._moved, self._locked = True, False
+        self._link_broken = self._camera_broken = False
         self._lit_since: float | None = None
         self._lit_s, self._lap_since = 0.0, rig.clock.now()
 
@@ -87,10 +89,33 @@ class Pilot:
             self.rig.lock(self.controls)
             self._locked = self._moved = True
 
-    def reconnect(self) -> None:
-        self._count_light()
-        self._locked, self._lit_since = False, None
-        self.rig.reconnect()
+    def make_safe(self, fault: Exception) -> None:
+        """Still and dark, as far as the devices can be reached. `mend` does what is left."""
+        # The controllers are left alone if they can be, since reopening a port may cost the position.
+        self._camera_broken |= isinstance(fault, CameraFault)
+        self._link_broken |= isinstance(fault, RECOVERABLE) and not isinstance(fault, CameraFault)
+        if not self._link_broken:
+            try:
+                self.dark()
+            except RECOVERABLE:
+                self._link_broken = True
+        with suppress(*RECOVERABLE):
+            self._reconnect()
+
+    def mend(self) -> None:
+        self._reconnect()
+        if self._camera_broken:
+            self._locked = False
+            self.rig.camera.close()
+            self.rig.camera.open()
+            self._camera_broken = False
+
+    def _reconnect(self) -> None:
+        if self._link_broken:
+            self._count_light()
+            self._locked, self._lit_since = False, None
+            self.rig.reconnect()
+            self._link_broken = self._camera_broken = False
 
     def take(self, light: str) -> Picture:
         """Waits for the rig to settle. A camera that fails is reopened, once."""

@@ -99,36 +99,28 @@ class Session:
     def _persist(self) -> Pass:
         """Work, and after each fault that allows it, wait and try again."""
         devices, views = (_Patience(self._plan.config.capture.patience_s) for _ in range(2))
-        broken = doubt = False
+        doubt = False
         searches: Counter[int] = Counter()
         while True:
             try:
-                if broken:
-                    self._pilot.reconnect()
-                    broken = False
+                self._pilot.mend()
                 self._bearings.establish(self._progress, doubt=doubt)
                 doubt = False
                 return self._work()
             except RECOVERABLE as fault:
-                broken, wait_s = True, devices.next_wait(self._rings.pictures + self._rings_done if self._rings else 0)
+                wait_s = devices.next_wait(self._rings.pictures + self._rings_done if self._rings else 0)
                 if wait_s is None:
                     raise StationError(f"{fault}; it did not come back, so repeat the command to go on") from fault
+                self._pilot.make_safe(fault)
                 self._note(fault, wait_s)
-                # At once, since that is what brakes the motors and puts the lamps out.
-                with suppress(*RECOVERABLE):
-                    self._pilot.reconnect()
-                    broken = False
             except Disturbed as fault:
                 doubt, wait_s = True, views.next_wait(self._rings_done)
                 searches[self._rings_done] += not isinstance(fault, LightChanged)
                 self._distrust(fault)
                 if wait_s is None or searches[self._rings_done] >= _SEARCHES:
                     raise self._bearings.verdict(fault) from fault
+                self._pilot.make_safe(fault)
                 self._note(fault, wait_s)
-                try:
-                    self._pilot.dark()
-                except RECOVERABLE:
-                    broken = True
             self._rig.clock.sleep(wait_s)
 
     def _note(self, fault: Exception, wait_s: float) -> None:
@@ -152,8 +144,11 @@ class Session:
         pilot.lock()
         self._survey(rings.left())
         for elevation in rings.left():
-            self._elevation = elevation
+            before, self._elevation = self._arm_at_anchor(), elevation
             if self._plan.checked and elevation not in self._anchors:
+                if before is not None:
+                    # The table may have slipped on its way back, and the new anchor would hide that.
+                    self._judge.require(self._anchors[before], 0)
                 self._anchor(elevation)
                 store_anchors(self.held, self._anchors)
             rings.take(elevation, next(iter(self._anchors)) if self._surveyed else elevation)
@@ -165,6 +160,9 @@ class Session:
             self._finished = True
         pilot.park()
         return self.held
+
+    def _arm_at_anchor(self) -> float | None:
+        return next((angle for angle in self._anchors if angle == self._rig.arm.last_deg), None)
 
     def _begin(self) -> Rings:
         pilot, outlook = self._pilot, self._outlook
@@ -200,8 +198,9 @@ class Session:
             self._anchor(elevation)
             self._progress("Taking anchor views", done, len(lacking))
         first = next(iter(self._anchors))
-        # An arm with no switch cannot go back for a spoilt anchor later, so each is checked on the way down.
-        for elevation in [first] if self._rig.arm.can_home else [*reversed(lacking), first]:
+        # An arm with no switch cannot go back for a spoilt anchor later, and so looks at each again. The first comes
+        # between, so that no one disturbance can spoil both looks unseen.
+        for elevation in [first] if self._rig.arm.can_home else [first, *lacking]:
             self._pilot.lift(elevation)
             self._judge.require(self._anchors[elevation], 0)
         self._bearings.unproved.clear()

@@ -1,5 +1,7 @@
 """What no controller can notice: the camera has to."""
 
+from dataclasses import replace
+
 import pytest
 
 from station.capture.run import capture
@@ -51,6 +53,20 @@ def test_a_lasting_fault_stops_at_the_last_good_anchor(workspace, make_rig, once
         capture(workspace, "cup", rig=rig, progress=once(20, lambda: mishap(rig.world)))
     assert (len(workspace.passes("cup")[0].frames()), rig.world.lit) == (16, False)
     rig.world.put_right()
+    assert_true_to_life(capture(workspace, "cup", rig=rig).stored, rig.world.mesh)
+
+
+def test_an_anchor_taken_during_a_slip_is_never_trusted(workspace, make_rig, assert_true_to_life):
+    rig = make_rig(homing=False)
+    sight, tops = rig.world.sight, []
+
+    def slipped_while_first_at_the_top(time_s):
+        seen = sight(time_s)
+        tops.append(seen.phi_x > 80)
+        left = True in tops and not all(tops[tops.index(True) :])
+        return replace(seen, phi_y=seen.phi_y + 20 * (tops[-1] and not left))
+
+    rig.world.sight = slipped_while_first_at_the_top
     assert_true_to_life(capture(workspace, "cup", rig=rig).stored, rig.world.mesh)
 
 

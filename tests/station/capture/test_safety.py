@@ -56,6 +56,25 @@ def test_a_reset_does_not_home_the_arm_unless_that_is_allowed(workspace, make_ri
     assert capture(workspace, "cup", rig=rig, request=Request(home_arm=True)).kept == 20
 
 
+@pytest.mark.parametrize("kind", ["unplug_camera", "freeze_camera"])
+def test_a_camera_that_comes_back_costs_no_homing(workspace, make_rig, once, assert_true_to_life, kind):
+    rig = make_rig(safety=WATCHED)
+    progress = once(20, lambda: rig.faults.order(Fault(kind, rig.clock.now(), duration_s=100)))
+    held = capture(workspace, "cup", rig=rig, progress=progress).stored
+    assert_true_to_life(held, rig.world.mesh)
+    laps = [event.details for event in held.events() if "lit_s" in event.details]
+    assert sum(lap["seconds"] - lap["lit_s"] for lap in laps) > 90
+
+
+def test_a_camera_that_stays_away_stops_the_capture_in_the_dark(workspace, make_rig, once):
+    rig = make_rig()
+    progress = once(20, lambda: rig.faults.order(Fault("unplug_camera", duration_s=float("inf"))))
+    with pytest.raises(StationError, match="did not come back"):
+        capture(workspace, "cup", rig=rig, progress=progress)
+    held = workspace.passes("cup")[0]
+    assert not rig.world.lit and "Stopped with 20 of 48" in (held.folder / "report.html").read_text()
+
+
 def test_two_workspaces_share_neither_a_rig_nor_a_way_round_its_latch(workspace, real_rig):
     other = Workspace(workspace.root / "other")
     with claimed(workspace, real_rig()) as custody:
