@@ -12,7 +12,7 @@ controllers:             # add a second or third, if table, arm or lamps have th
     setup:               # sent at every connection, and never saved on the board
       - M204 T120        # acceleration, in degrees a second squared; keep it low for a fragile object
       - M211 S0          # soft endstops off, or a printer's 200 mm would cut the turn short
-      # - M92 X8.888889 Y40   # steps a degree. Needed unless the board already counts one unit a degree
+      # - M92 X8.888889 Y40   # steps a degree. SET THIS FIRST: with a printer's own, the arm moves far too far
 
 table:
   controller: main
@@ -40,6 +40,7 @@ lamps:                   # for one light that is always on, delete this section
   lights:                # the lines sent after all_off. The camera is locked under the first, so put the brightest first
     bright: {send: [M106 P0 S255]}
     dark: {send: [M106 P1 S255]}
+    middle: {send: [M106 P0 S64, M106 P1 S255]}  # only for `capture --test`; make it look between the other two
 
 camera:
   driver: opencv

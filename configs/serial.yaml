@@ -59,6 +59,7 @@ lamps:                   # for one light that is always on, delete this section
   lights:                # the lines sent after all_off. The camera is locked under the first, so put the brightest first
     bright: {send: [LAMP 1 ON]}
     dark: {send: [LAMP 2 ON]}
+    # middle: {send: [LAMP 3 ON]}  # only for `capture --test`: a light between the other two. Add it to all_off too
 
 camera:
   driver: opencv

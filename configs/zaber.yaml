@@ -38,6 +38,7 @@ lamps:                   # for one light that is always on, delete this section
   lights:                # the lines sent after all_off. The camera is locked under the first, so put the brightest first
     bright: {send: [/1 io set do 1 1]}
     dark: {send: [/1 io set do 2 1]}
+    # middle: {send: [/1 io set do 3 1]}  # only for `capture --test`: a light between the other two. Add it to all_off too
 
 camera:
   driver: opencv

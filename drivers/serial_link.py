@@ -1,7 +1,9 @@
 """Lines of text over a serial port, with deadlines."""
 
 import errno
+import re
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
@@ -56,6 +58,7 @@ class SerialLink:
         self._guardian: Guardian | None = None
         self._clock = clock
         self._partial = b""
+        self._whole: deque[str] = deque()
         try:
             self._port = open_port(port, baud)
         except (OSError, ValueError) as error:
@@ -70,14 +73,15 @@ class SerialLink:
     def lines(self, timeout_s: float) -> Iterator[str]:
         """Whole lines as they come, without the empty ones, until the time is up."""
         deadline = self._clock.now() + timeout_s
-        while self._clock.now() < deadline:
+        while self._whole or self._clock.now() < deadline:
+            if self._whole:
+                yield self._whole.popleft()
+                continue
             with self._connected():
                 # A read that times out returns half a line without complaint.
                 self._partial += self._port.readline()
-            if self._partial.endswith(b"\n"):
-                line, self._partial = self._partial.decode("latin-1").strip(), b""
-                if line:
-                    yield line
+            *whole, self._partial = re.split(rb"[\r\n]", self._partial)
+            self._whole.extend(filter(None, (line.decode("latin-1").strip() for line in whole)))
 
     def guard(self, words: LastWords) -> None:
         """Have these sent if the process is killed. A port that is faked inside the process dies with it."""

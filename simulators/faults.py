@@ -23,8 +23,8 @@ ALARMS: tuple[Kind, ...] = ("alarm", "collision")
 class Fault:
     """It is due once both `at_s` and `at_command` are reached.
 
-    A reply fault strikes the next line that the board says. An `alarm` is an emergency stop, which stays down; a `collision`
-    waits until something moves. A `reset` is a power blip.
+    A reply fault strikes the next line that the board says. An `alarm` is an emergency stop, which stays down;
+    a `collision` waits until something moves. A `reset` is a power blip.
     """
 
     kind: Kind

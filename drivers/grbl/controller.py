@@ -17,6 +17,8 @@ ROUNDING_DEG = 0.003
 HOMING_S = 300.0
 """For FluidNC, which does not list its homing speeds."""
 
+_JUST_NOW_S = 0.02
+"""Less than a board takes to restart, during which it drops what it is sent."""
 _REPORTS_FOR_OFFSET = 64
 _SINGLE_AXIS_HOMING = 2
 """A bit of grblHAL's $22."""
@@ -43,6 +45,7 @@ class GrblController(GrblTalk):
         self._modes: set[str] = set()
         """Words that `$G` must show. A reset wipes them, even one that leaves the position looking right."""
         self._used: list[int] = []
+        self._confirmed_s = -math.inf
 
     def axis(self, spec: AxisSpec) -> GrblAxis:
         self._used.append(AXES.index(spec.axis))
@@ -84,7 +87,8 @@ class GrblController(GrblTalk):
     def move(self, axis: str, target: float, speed_deg_s: float) -> float:
         """Go to a machine position, and return the one reported at rest."""
         # After an unnoticed reset the target would count from a false zero, and could drive the arm into its end.
-        self.confirm()
+        if self._clock.now() - self._confirmed_s > _JUST_NOW_S:
+            self.confirm()
         index = AXES.index(axis)
         speed = min(speed_deg_s, self.setting(110 + index) / 60)
         expected_s = abs(target - self._resting[index]) / speed + speed / self.setting(120 + index)
@@ -113,11 +117,13 @@ class GrblController(GrblTalk):
     def confirm(self) -> None:
         if self.needs_homing:
             return
+        asked_s = self._clock.now()
         self._check_modes()
         if math.dist(self._idle_position(self._resting), self._resting) > 2 * ROUNDING_DEG + self._half_step:
             raise DeviceError(
                 f"{self.name}: its position changed by itself; check its power, and that no other program uses the port"
             )
+        self._confirmed_s = asked_s
 
     @property
     def _half_step(self) -> float:

@@ -107,7 +107,7 @@ def test_with_no_position_line_a_lost_done_is_never_taken_for_done():
 
 def test_a_move_that_ends_short_in_silence_is_an_alarm():
     rig = made("serial", {"alarm": None, "move": "MOVE {axis} 50 {speed}"})
-    with rig.connected(), pytest.raises(MotionAlarm, match="stopped at 49.995 instead of 90"):
+    with rig.connected(), pytest.raises(MotionAlarm, match=r"stopped at 49\.995 instead of 90"):
         rig.find_zero()
         rig.table.move_to(90)
 
