@@ -1,6 +1,6 @@
 """Small captures under random faults, judged against the simulator's truth.
 
-    python benchmarks/faults.py --rig grbl [--runs 500] [--first-seed 0] [--verbose]
+    python benchmarks/faults.py --rig grbl [--runs 500] [--first-seed 0] [--fine] [--verbose]
 
 A run has 48 frames of 160 x 120 and up to three faults; one in ten has none. One in five has no home switches. A run
 that stops is judged as it stands. Then an operator puts things right, and the finished capture is judged again.
@@ -40,6 +40,7 @@ FAULTS_WITHIN_S = 150
 MISHAPS = ("slip", "slip", "lamp", "drift", "bump", "swap")
 STOPS = ("full_disk", "interrupt")
 GRIDS = ({"step_deg": 45}, {"step_deg": 30, "highest_deg": 30}, {"step_deg": 15, "lowest_deg": 30, "highest_deg": 30})
+FINE = {"step_deg": 4.5, "lowest_deg": 18, "highest_deg": 22.5}
 LAMPS = {"bright": (1, 0), "dark": (0, 1)}
 
 
@@ -60,12 +61,12 @@ class Outcome:
 
 
 class Trial:
-    def __init__(self, kind: str, seed: int, folder: str) -> None:
+    def __init__(self, kind: str, seed: int, folder: str, fine: bool) -> None:
         rng = self.rng = random.Random(f"{kind} {seed}")
         self.name, self.workspace = rng.choice(NAMES), Workspace(folder)
         self.outcome = Outcome(homing=kind == "zaber" or rng.random() > 0.2)
         settings = simulated_settings(kind, seed=seed, width=160, height=120, homing=self.outcome.homing)
-        settings["capture"] |= rng.choice(GRIDS)
+        settings["capture"] |= FINE if fine else rng.choice(GRIDS)
         self.rig = SimulatedRig(Config.model_validate(settings))
         self.world = self.rig.world
         self.truth: dict[int, Sight] = {}
@@ -164,7 +165,7 @@ class Trial:
                 wrongs.append(f"wrong pose or object: {frame.file} by {off:.2f}, shift {seen.shift_mm:.1f}")
             if math.dist(seen.lamps, LAMPS[frame.light]) > LIGHT_SHARE:
                 wrongs.append(f"wrong light: {frame.file} under {seen.lamps}")
-        views = {(round(frame.pose.phi_x), round(frame.pose.phi_y) % 360, frame.light) for frame in frames}
+        views = {(round(frame.pose.phi_x + 0.2), round(frame.pose.phi_y + 0.2) % 360, frame.light) for frame in frames}
         if len(views) < len(frames) or (whole and len(frames) != held.info.expected):
             wrongs.append(f"lost or doubled: {len(frames)} frames, {len(views)} views")
         wrongs.extend(f"damaged: {line}" for line in verify(self.workspace).damage)
@@ -199,9 +200,9 @@ class Trial:
             self.outcome.wrongs.append(f"no way on: {stop}")
 
 
-def trial(kind: str, seed: int) -> Outcome:
+def trial(kind: str, seed: int, *, fine: bool = False) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
-        return Trial(kind, seed, folder).run()
+        return Trial(kind, seed, folder, fine).run()
 
 
 def main() -> int:
@@ -210,11 +211,12 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--verbose", action="store_true", help="also name recoverable runs that stopped")
+    parser.add_argument("--fine", action="store_true", help="two rings of 4.5 degrees, which are checked differently")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     tally: Counter[str] = Counter(wrong=0, clean=0, false_alarms=0)
     for done, seed in enumerate(range(options.first_seed, options.first_seed + options.runs), 1):
-        outcome = trial(options.rig, seed)
+        outcome = trial(options.rig, seed, fine=options.fine)
         false_alarm = not outcome.faults and bool(outcome.alarms or outcome.stop)
         tally.update(wrong=bool(outcome.wrongs), clean=not outcome.faults, false_alarms=false_alarm)
         if outcome.faults and outcome.recoverable:

@@ -55,22 +55,23 @@ def _slopes(grey: NDArray[Any]) -> NDArray[Any]:
     return cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
 
 
-def misfits(ring: Sequence[Quality | None], light_tolerance: float) -> set[int]:
+def misfits(ring: Sequence[Quality | None], below: Sequence[Quality | None], light_tolerance: float) -> set[int]:
     """The stops on both sides of each jump in pose or light, among a ring's fine steps under one light.
 
-    A step whose frames are not both there, or were not taken in one go, counts as a jump.
+    A jump that the confirmed ring `below` has too is the object's own, as where a flat side comes into view. A step
+    whose frames are not both there, or were not taken in one go, counts as a jump.
     """
-    changes, dimming = np.full((2, len(ring) - 1), np.nan)
-    for step, (before, after) in enumerate(pairwise(ring)):
+    own, usual = _unevenness(ring), np.nan_to_num(_unevenness(below))
+    even = np.minimum(np.abs(own), np.abs(own - usual)) <= np.array([[_UNEVEN], [light_tolerance]])
+    return {int(step) + side for step in np.flatnonzero(~even.all(axis=0)) for side in (0, 1)}
+
+
+def _unevenness(ring: Sequence[Quality | None]) -> NDArray[np.float64]:
+    """Of each step's change and of its dimming, the logarithm less that of its two neighbours. NaN if unknown."""
+    values = np.full((2, len(ring) + 1), np.nan)
+    for step, (before, after) in enumerate(pairwise(ring), 1):
         if before and after and after.change is not None:
-            changes[step] = math.log(after.change + 0.01)
-            dimming[step] = math.log(after.brightness / before.brightness)
-    jumps = np.isnan(changes) | (_unevenness(changes) > _UNEVEN) | (_unevenness(dimming) > light_tolerance)
-    return {int(step) + side for step in np.flatnonzero(jumps) for side in (0, 1)}
-
-
-def _unevenness(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    padded = np.pad(values, 1, constant_values=np.nan)
-    left, right = padded[:-2], padded[2:]
+            values[:, step] = math.log(after.change + 0.01), math.log(after.brightness / before.brightness)
+    left, right = values[:, :-2], values[:, 2:]
     expected = (np.where(np.isnan(left), right, left) + np.where(np.isnan(right), left, right)) / 2
-    return np.asarray(np.nan_to_num(np.abs(values - expected), nan=np.inf), np.float64)
+    return np.asarray(values[:, 1:-1] - expected, np.float64)

@@ -5,6 +5,7 @@ between neighbouring frames, and the stops beside a jump get a second look. Coar
 every stop gets one.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -12,7 +13,7 @@ from datetime import UTC, datetime
 from station.capture.anchors import DARK, Judge, requested, stored_view
 from station.capture.likeness import brightness, sketch
 from station.capture.pilot import Pilot, Views, pixels_of
-from station.capture.plan import Plan, Stop
+from station.capture.plan import Plan, Shot, Stop
 from station.capture.quality import FINE_STEP_DEG, misfits
 from station.capture.saving import Saver, Taken, event, name_of, set_aside
 from station.workspace.passes import Pass
@@ -123,9 +124,13 @@ class Rings:
         angles, doubted = self._plan.table_angles, set(self._plan.table_angles)
         if self._plan.step_deg <= FINE_STEP_DEG and ring:
             tolerance = 1.5 * self._plan.config.capture.light_tolerance
-            qualities = {(frame.light, requested(frame)[1]): _quality(frame) for frame in ring}
-            series = ([qualities.get((light, angle)) for angle in angles] for light in self._plan.lights)
-            doubted = {angles[stop] for lit in series for stop in misfits(lit, tolerance)}
+            elevation = requested(ring[0])[0]
+            below = max((angle for angle in self._plan.elevations if angle < elevation), default=math.inf)
+            doubted = {
+                angles[stop]
+                for light in self._plan.lights
+                for stop in misfits(self._qualities(elevation, light), self._qualities(below, light), tolerance)
+            }
         stops: dict[float, list[Frame]] = {}
         for frame in ring:
             if requested(frame)[1] in doubted:
@@ -138,6 +143,10 @@ class Rings:
                 self._pilot.turn(angle)
                 self._judge.require(stored.result(), angle)
         return len(stops)
+
+    def _qualities(self, elevation: float, light: str) -> list[Quality | None]:
+        frames = (self.frames.get(Shot(elevation, angle, light).name) for angle in self._plan.table_angles)
+        return [_quality(frame) if frame else None for frame in frames]
 
     def _stored(self, stop: list[Frame]) -> Views:
         return {frame.light: stored_view(self._held, frame) for frame in stop}

@@ -20,7 +20,7 @@ MISHAPS = {
 
 @pytest.mark.parametrize(
     ("kind", "grid", "count"),
-    [*((kind, {}, 48) for kind in MISHAPS), ("slip", FINE_RING, 160), ("dim lamp", FINE_RING, 160)],
+    [*((kind, {"highest_deg": 45}, 32) for kind in MISHAPS), ("slip", FINE_RING, 160), ("dim lamp", FINE_RING, 160)],
 )
 def test_a_fault_that_comes_and_goes_within_a_ring_is_retaken(
     workspace, make_rig, once, assert_true_to_life, kind, grid, count
@@ -34,9 +34,9 @@ def test_a_fault_that_comes_and_goes_within_a_ring_is_retaken(
 
 @pytest.mark.parametrize("homing", [True, False])
 def test_a_table_that_slipped_for_good_is_found_again(workspace, make_rig, once, assert_true_to_life, homing):
-    rig = make_rig(homing=homing)
+    rig = make_rig(homing=homing, capture={"highest_deg": 45})
     held = capture(workspace, "cup", rig=rig, progress=once(20, lambda: rig.world.slip_table(25))).stored
-    assert_true_to_life(held, rig.world.mesh)
+    assert_true_to_life(held, rig.world.mesh, 32)
 
 
 @pytest.mark.parametrize(

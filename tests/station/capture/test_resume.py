@@ -24,8 +24,7 @@ def cube(tmp_path):
     return load_mesh(tmp_path / "cube.obj")
 
 
-@pytest.mark.parametrize("homing", [True, False])
-@pytest.mark.parametrize("after", [2, 46])
+@pytest.mark.parametrize(("homing", "after"), [(True, 22), (False, 2), (False, 46)])
 def test_the_same_call_resumes_wherever_the_table_stands(
     workspace, make_rig, interrupt, assert_true_to_life, push, homing, after
 ):

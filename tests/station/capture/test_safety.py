@@ -3,6 +3,7 @@ import pytest
 
 from station.capture import bench
 from station.capture.custody import Latched, claimed
+from station.capture.host import keeping_awake
 from station.capture.request import Request
 from station.capture.run import capture
 from station.errors import StationError
@@ -83,6 +84,16 @@ def test_two_workspaces_share_neither_a_rig_nor_a_way_round_its_latch(workspace,
         custody.latch("a test")
     with pytest.raises(Latched, match="a test"):
         capture(other, "cup", rig=real_rig())
+
+
+def test_a_host_that_cannot_be_kept_awake_is_named(make_rig, monkeypatch, caplog):
+    monkeypatch.setenv("WAKEPY_FORCE_FAILURE", "yes")
+    rig = make_rig()
+    with keeping_awake(rig):
+        assert not caplog.text
+    rig.source = "real"
+    with keeping_awake(rig):
+        assert "cannot be kept awake" in caplog.text
 
 
 def test_a_damaged_record_of_the_rig_counts_as_a_latch(workspace, make_rig):
