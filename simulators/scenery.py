@@ -40,7 +40,8 @@ def top_picture(colour: Colour, rng: np.random.Generator) -> Floats32:
     ink = to_linear(np.full(3, 90 if max(colour) > 128 else 150)).tolist()
     for angle in np.radians(np.arange(0, 360, 30)):
         ends = (1 + np.outer((0.88 if angle else 0.8, 0.96), (np.cos(angle), np.sin(angle)))) * _TOP_SIDE / 2
-        cv2.line(picture, *np.rint(ends).astype(int).tolist(), ink, 2)
+        start, end = np.rint(ends).astype(int).tolist()
+        cv2.line(picture, start, end, ink, 2)
     return picture
 
 

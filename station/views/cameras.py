@@ -134,8 +134,17 @@ class Tangents:
             self._points = points[misses <= max(np.quantile(misses, 0.4), 0.01)]
 
     def bounds(self) -> Floats:
-        """Like `box`, but with every part that some of the views show."""
-        return np.asarray(np.quantile(self._points, (0.003, 0.997), axis=0), np.float64)
+        """Like `box`, but with room for every part that some of the views show."""
+        low, high = np.quantile(self._points, (0.003, 0.997), axis=0)
+        # Views from one ring touch the object only at its top and bottom, and miss its waist.
+        middle = np.append((low + high) / 2, 1)
+        for camera, outline in list(zip(self._cameras, self._outlines, strict=True))[::3]:
+            turn, shift = camera.camera_from_table[:, :3], camera.camera_from_table[:, 3]
+            rays = np.insert(camera.slopes(outline), 2, 1, axis=1)
+            sides = (rays * (camera.camera_from_table[2] @ middle) - shift) @ turn
+            reach = sides[np.abs(sides[:, 2] - middle[2]).argsort()[:12], :2]
+            low[:2], high[:2] = np.minimum(low[:2], reach.min(axis=0)), np.maximum(high[:2], reach.max(axis=0))
+        return np.array([low, high])
 
     def box(self) -> Floats:
         """The lowest and the highest corner of the object's bounding box, in the table's axes."""

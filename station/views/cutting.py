@@ -150,4 +150,4 @@ def _unmix(pictures: Pixels, inside: Region, outside: Region, linear: Scores, ma
                     distance += gain * here**2
             # Not where the sides look alike, or where the pixel is no mixture of them.
             if contrast > 150 * lights and distance - along**2 / contrast < 0.1 * contrast and along > -0.2 * contrast:
-                mask[y, x] = along > 0.47 * contrast
+                mask[y, x] = along > 0.495 * contrast

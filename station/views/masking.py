@@ -14,7 +14,7 @@ from station.views.cutting import enlarged
 from station.views.learning import Lesson, learn
 from station.views.regions import Region
 from station.views.rings import Ring
-from station.views.stops import Stop, rings_of, spread, stacked
+from station.views.stops import Stop, rings_of, stacked
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
 

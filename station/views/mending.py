@@ -37,7 +37,8 @@ def _differences(picture: Pixels, plate: Pixels) -> list[cv2.typing.MatLike]:
 
 def without_false_holes(mask: Region, like_surroundings: Region) -> Region:
     """A hole stays open only if the surroundings, lit or in shadow, are seen through it."""
-    count, labels = cv2.connectedComponents((~mask).view(np.uint8), connectivity=4)
+    count, pieces = cv2.connectedComponents((~mask).view(np.uint8), connectivity=4)
+    labels = np.asarray(pieces, np.int32)
     is_hole = np.ones(count, np.bool_)
     is_hole[np.r_[0, labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = False
     if not is_hole.any():

@@ -45,7 +45,7 @@ class Odds:
     def of(self, cells: Cells) -> NDArray[np.float32]:
         change = self.changes.take(cells[0])
         # Whatever its colour, what has not changed is a mark on the backdrop.
-        return change + np.minimum(self.colours.take(cells[1]), np.float32(0.6) * np.abs(change) + np.float32(0.5))
+        return np.asarray(change + np.minimum(self.colours.take(cells[1]), 0.6 * np.abs(change) + 0.5), np.float32)
 
 
 class Tally:
@@ -55,9 +55,11 @@ class Tally:
         self._changes = np.zeros((2, np.prod(_CHANGES)))
         self._colours = np.zeros((2, np.prod(_COLOURS)))
 
-    def add(self, cells: Cells, inside: Region, outside: Region) -> None:
-        _count(cells, outside, self._changes[0], self._colours[0])
-        _count(cells, inside, self._changes[1], self._colours[1])
+    def add(self, cells: Cells, inside: Region, outside: Region, near: Region) -> None:
+        """What lies `near` the object, its shadows above all, is what it must be told from, and counts for more."""
+        _count(cells, outside, 0.1, self._changes[0], self._colours[0])
+        _count(cells, outside & near, 0.9, self._changes[0], self._colours[0])
+        _count(cells, inside, 1.0, self._changes[1], self._colours[1])
 
     def odds(self, lights: int, *, trust: float) -> Odds:
         """`trust`, from 0 to 1, weighs the counted changes against what shadows and noise are known to do."""
@@ -138,9 +140,9 @@ def _index(
 
 
 @numba.njit(cache=True, nogil=True)
-def _count(cells: Cells, region: Region, changes: Floats, colours: Floats) -> None:
+def _count(cells: Cells, region: Region, weight: float, changes: Floats, colours: Floats) -> None:
     for y in range(region.shape[0]):
         for x in range(region.shape[1]):
             if region[y, x]:
-                changes[cells[0, y, x]] += 1
-                colours[cells[1, y, x]] += 1
+                changes[cells[0, y, x]] += weight
+                colours[cells[1, y, x]] += weight

@@ -44,7 +44,7 @@ def main_pieces(region: Region, *, central: bool = False) -> Region:
     weights = areas.astype(np.float64)
     if central:
         nearness = np.outer(*(np.hanning(side + 2)[1:-1] ** 2 for side in region.shape))
-        weights = np.bincount(labels.ravel(), (nearness * region).ravel())
+        weights = np.bincount(labels.ravel(), (nearness * region).ravel()).astype(np.float64)
     return np.asarray((weights > _SPECK * weights.max()).take(labels))
 
 
@@ -53,7 +53,8 @@ def filled(pictures: Pixels, known: Region) -> Pixels:
     if known.all() or not known.any():
         return pictures
     unknown = (~known).view(np.uint8)
-    labels = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    nearest = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    labels = np.asarray(nearest, np.int32)
     source = np.zeros(labels.max() + 1, np.intp)
     source[labels[known]] = np.flatnonzero(known)
     return pictures.reshape(len(pictures), -1, 3).take(source.take(labels), axis=1)

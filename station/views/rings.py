@@ -23,7 +23,9 @@ from station.views.table import Table, find_table
 Depth = NDArray[np.float32]
 """How far each pixel lies inside the hull's outline."""
 
-_ENCLOSED = 0.9
+_ENCLOSED, _SHADOW = 0.9, 0.5
+"""In log odds, for the first masks."""
+_FAINT_SHARE = 0.33
 _GOLDEN = 0.618
 _LEAST_NOISE = 1.0
 _HULL_SLACK_PX = 1.5
@@ -42,12 +44,14 @@ class Ring:
         self.noise = _noise(stack[0])
         changes = changes_in(stack, middle, self.noise)
         sweep = changes.sweep()
+        if len(stack) > 3 and changes.is_mark(sweep):
+            sweep = np.zeros_like(sweep)
         x, y, width, height = cv2.boundingRect(sweep.view(np.uint8))
         margin = 8 + max(width, height) // 8
         self.window = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
         self._empty = _matched(empty, middle, self.noise)
         if not width or self._empty is not None:
-            self.window = np.s_[0:, 0:]
+            self.window = np.s_[0 : sweep.shape[0], 0 : sweep.shape[1]]
         self._stack, self._middle = self._cropped(stack), self._cropped(middle)
         self._changes = Changes(changes.motion[self.window].copy(), changes.edges[self.window].copy())
         self.begin(sweep[self.window].copy())
@@ -81,7 +85,7 @@ class Ring:
             inside, outside = shrunk(mask, 1), ~grown(mask, 1)
             if depth is not None:
                 inside, outside = inside & (depth > 0), (outside & (depth < 0)) | (depth < -2 * _HULL_SLACK_PX)
-            tally.add(cells_of(pictures, self._plate, self.noise), inside, outside)
+            tally.add(cells_of(pictures, self._plate, self.noise), inside, outside, grown(mask, 5))
 
     def clear(self, depths: Sequence[Depth | None]) -> None:
         """Rebuild the empty scene from what the masks leave of it."""
@@ -141,7 +145,11 @@ class Ring:
         costs = border_costs(pictures, self.noise)
         if odds.is_first:
             # A white object on white looks like any shadow, but for its outline.
-            scores[enclosed(costs, ~self._sweep)] += _ENCLOSED
+            inside = enclosed(costs, ~self._sweep)
+            # Where most of the object stands out by itself, a shadow within its outline is more likely a hole.
+            is_faint = np.bool_(np.count_nonzero(inside & familiar) > _FAINT_SHARE * np.count_nonzero(inside))
+            scores[inside & (is_faint | ~familiar)] += _ENCLOSED
+            scores[familiar & ~is_faint] -= _SHADOW
         if depth is not None:
             scores += np.clip((depth - _HULL_SLACK_PX) * 0.7, 0, _HULL_FOR)
             scores += np.clip((depth + _HULL_SLACK_PX) * 2, -_HULL_AGAINST, 0)

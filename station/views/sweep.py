@@ -25,6 +25,12 @@ class Changes:
         border[1:-1, 1:-1] = False
         return self.solid(~_surroundings(self.calm(border), border), self.moving(border))
 
+    def is_mark(self, sweep: Region) -> bool:
+        """An object that never changes is round and stands on the axis, so it reaches the middle of the frame."""
+        height, width = sweep.shape
+        middle = sweep[height // 3 : height - height // 3, width // 3 : width - width // 3]
+        return not (opened(self.motion > 1, 1) & sweep).any() and middle.sum() < 0.1 * middle.size
+
     def moving(self, known: Region) -> Region:
         """More restless than the `known` part of the surroundings, which may have a grain that turns."""
         return self.motion > _tolerance(self.motion[known])
@@ -49,12 +55,13 @@ def changes_in(stack: Pixels, middle: Pixels, noise: float) -> Changes:
         usual = sorted_along_first(moves)[len(stack) * 4 // 5]
         motion = np.maximum(motion, cv2.blur(usual, (3, 3)) / (3 * noise + 0.03 * level))
         # The median takes out creases and small marks.
-        plain = cv2.medianBlur(cv2.resize(picture, np.add(level.shape[::-1], 1) // 2, interpolation=cv2.INTER_AREA), 7)
+        half = (level.shape[1] + 1) // 2, (level.shape[0] + 1) // 2
+        plain = cv2.medianBlur(cv2.resize(picture, half, interpolation=cv2.INTER_AREA), 7)
         step = _strongest(
             cv2.morphologyEx(plain, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
         )
-        step = cv2.resize(step, level.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        edges = np.maximum(edges, step / (1.5 * noise + 0.5 + 0.015 * level))
+        steps = cv2.resize(step, level.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        edges = np.maximum(edges, steps / (1.5 * noise + 0.5 + 0.015 * level))
     return Changes(motion, edges)
 
 

@@ -67,6 +67,7 @@ def find_table(masks: Sequence[Region], sweep: Region, changes: Changes, phi_x: 
     is_disc = (
         (is_cut or (thickness < (0.7 * slant + 0.3) * radius and lopsided < 0.25))
         and depth < (slant + 0.35) * radius
+        and always[round(level + 0.7 * depth)].sum() > 1.1 * radius
         and np.nonzero(load & always)[0].mean() < level + 0.3 * slant * radius
     )
     height = depth if phi_x is None else max(depth, (slant + 0.05) * radius)
