@@ -90,6 +90,8 @@ def snapshot(
     lights = list(rig.config.lamps.lights)
     if light not in (None, *lights):
         raise StationError(f"station.yaml has no light {light!r}; choose from {', '.join(lights)}")
+    if not Path(file).parent.is_dir():
+        raise StationError(f"{Path(file).parent}: no such folder; make it, or name another file")
     with operated(workspace, rig) as pilot:
         if table is not None or arm is not None:
             _go(pilot, table, arm)

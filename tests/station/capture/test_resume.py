@@ -37,6 +37,24 @@ def test_the_same_call_resumes_wherever_the_table_stands(
     assert_true_to_life(result.stored, rig.world.mesh)
 
 
+@pytest.mark.parametrize("at_s", [0.5, 2, 4, 7, 12, 25])
+def test_ctrl_c_while_opening_homing_or_taking_anchors_needs_no_operator(workspace, make_rig, push, at_s):
+    rig = make_rig(capture={"step_deg": 90})
+    push(rig, "arm", 40)
+    sleep = rig.clock.sleep
+
+    def press(seconds):
+        sleep(seconds)
+        if rig.clock.now() > at_s:
+            rig.clock.sleep = sleep
+            raise KeyboardInterrupt
+
+    rig.clock.sleep = press
+    with pytest.raises(KeyboardInterrupt):
+        capture(workspace, "cup", rig=rig)
+    assert len(capture(workspace, "cup", rig=rig).stored.frames()) == 16
+
+
 def test_a_finished_capture_is_left_exactly_as_it_is(workspace, make_rig):
     before = contents(capture(workspace, "cup", rig=make_rig()).stored.folder)
     rig = make_rig()
