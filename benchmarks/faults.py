@@ -13,6 +13,7 @@ import math
 import random
 import sys
 import tempfile
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -143,6 +144,9 @@ class Trial:
 
     def _watched(self, seconds: float) -> None:
         self._sleep(seconds)
+        # Signals reach the main thread only.
+        if threading.current_thread() is not threading.main_thread():
+            return
         if self.rig.clock.now() > self.interrupt_at_s:
             self.interrupt_at_s = math.inf
             raise KeyboardInterrupt

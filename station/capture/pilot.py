@@ -99,6 +99,10 @@ class Pilot:
                 self.dark()
             except RECOVERABLE:
                 self._link_broken = True
+        self.regain()
+
+    def regain(self) -> None:
+        """One try at a broken link. A board that was cut off still has its lamps on, and opening it puts them out."""
         with suppress(*RECOVERABLE):
             self._reconnect()
 

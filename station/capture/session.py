@@ -73,7 +73,10 @@ class Session:
         try:
             # In this order, a latch is set and the rig made safe before the disk is waited for.
             with self._connected(), self._pilot.custody.latching():
-                return self._persist()
+                try:
+                    return self._persist()
+                finally:
+                    self._pilot.regain()
         except BaseException as error:
             if self._rings:
                 self._rings.close()
