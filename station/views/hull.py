@@ -21,6 +21,8 @@ class Hull:
     surface: Floats
     """(N, 3) middles of the outermost cells, in the table's axes."""
     cell: float
+    doubt: float = 0.0
+    """By how much its outline may be off, as a share of its size. Within that, every depth is 0."""
 
     def depth(self, camera: Camera) -> NDArray[np.float32]:
         """For each pixel, how far it lies inside the hull's outline; negative outside."""
@@ -30,7 +32,9 @@ class Hull:
         seen[y.clip(0, lens.height + 1), x.clip(0, lens.width + 1)] = True
         cell_px = self.cell * lens.fx / (camera.camera_from_table[2] @ (*self.surface[0], 1))
         radius = max(1, round(0.7 * cell_px))
-        return depth_in(grown(np.ascontiguousarray(seen[1:-1, 1:-1]), radius)) - np.float32(radius)
+        depth = depth_in(grown(np.ascontiguousarray(seen[1:-1, 1:-1]), radius)) - np.float32(radius)
+        slack = float(self.doubt * _CELLS * cell_px)
+        return np.asarray(depth - depth.clip(-slack, slack), np.float32)
 
 
 def carve(cameras: Sequence[Camera], masks: Sequence[Region], box: Floats, dissent: float) -> Hull | None:

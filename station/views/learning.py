@@ -1,7 +1,7 @@
 """What a pass teaches about its object: how it looks beside its surroundings, and what shape it has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -115,7 +115,7 @@ def _shape(rings: Sequence[Ring], given: Mapping[str, Camera], earlier: Shape | 
     mount, cameras = None, [given[stop.frames[0].file] for stop in stops if given]
     # A calibration that the silhouettes contradict is of no use here.
     if not cameras or (tangents := Tangents(cameras, outlines)).misfit > _MISFIT:
-        mount = fit_mount(stops, outlines, earlier.mount if earlier else None)
+        mount = fit_mount(stops, outlines, earlier.mount if earlier and not earlier.hull.doubt else None)
         cameras = [mount.camera(stop) for stop in stops]
         tangents = Tangents(cameras, outlines)
     spans = np.ptp(outlines, axis=1) / [stop.size for stop in stops]
@@ -124,4 +124,5 @@ def _shape(rings: Sequence[Ring], given: Mapping[str, Camera], earlier: Shape | 
         return None
     windowed = [ring.windowed(camera) for (ring, *_), camera in zip(seen, cameras, strict=True)]
     hull = carve(windowed, [ring.masks[index] for ring, index, _ in seen], tangents.bounds(), dissent)
-    return Shape(mount, given, hull, tangents.box().mean(axis=0)) if hull else None
+    doubt = 5 * max(tangents.misfit - _DOUBTFUL_MISFIT, 0)
+    return Shape(mount, given, replace(hull, doubt=doubt), tangents.box().mean(axis=0)) if hull else None

@@ -25,7 +25,7 @@ Depth = NDArray[np.float32]
 
 _ENCLOSED, _SHADOW = 0.9, 0.5
 """In log odds, for the first masks."""
-_FAINT_SHARE, _COLOURFUL = 0.33, 90
+_FAINT_SHARE = 0.33
 _GOLDEN = 0.618
 _LEAST_NOISE = 1.0
 _HULL_SLACK_PX = 1.5
@@ -146,7 +146,7 @@ class Ring:
         if odds.is_first:
             # A white object on white looks like any shadow, but for its outline.
             inside = enclosed(costs, ~self._sweep)
-            is_faint = _is_faint(pictures[0], inside & familiar & (scores > -1), inside & ~familiar)
+            is_faint = _is_faint(inside & familiar, inside & ~familiar)
             scores[inside & (is_faint | ~familiar)] += _ENCLOSED
             scores[familiar & ~is_faint] -= _SHADOW
         if depth is not None:
@@ -157,11 +157,10 @@ class Ring:
         return without_false_holes(trimmed(pictures, mask), familiar)
 
 
-def _is_faint(picture: Pixels, shaded: Region, distinct: Region) -> np.bool_:
+def _is_faint(shaded: Region, distinct: Region) -> np.bool_:
     """If most of the object stands out by itself, a shadow within its outline is more likely a hole than a part."""
-    colourful = distinct & (cv2.cvtColor(picture, cv2.COLOR_RGB2HSV)[..., 1] > _COLOURFUL)
     least = _FAINT_SHARE * np.count_nonzero(shaded | distinct)
-    return np.bool_(np.count_nonzero(colourful) < least < np.count_nonzero(shaded))
+    return np.bool_(least < np.count_nonzero(shaded))
 
 
 def _noise(pictures: Pixels) -> float:

@@ -51,8 +51,7 @@ def find_table(masks: Sequence[Region], sweep: Region, changes: Changes, phi_x: 
     labels = pieces_of(always & changes.calm(tips))[0]
     seeds = always & grown(rim, 3)
     top = np.isin(labels, labels[seeds]) & (labels > 0)
-    ever = grown(np.any(masks, axis=0), 2)
-    load = changes.solid(sweep & ever & ~rim & ~(grown(top, 2) & ~moving), moving)
+    load = changes.solid(sweep & ~rim & ~(grown(top, 2) & ~moving), moving)
     if not (load & always).any():
         return None
 

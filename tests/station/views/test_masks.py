@@ -38,7 +38,7 @@ def test_backdrop_table_and_shadows_stay_out(shoot, name, scene):
 
 
 def test_a_hole_stays_open_on_one_ring_under_one_light(shoot):
-    taken = shoot("ring", studio("blue", "grey", worn=True), elevations=(30,), step=20, lights=1)
+    taken = shoot("ring", studio("green", "grey", worn=True, table_radius_mm=130), elevations=(30,), step=20, lights=1)
     masks, facing = masks_of(taken.held, taken.frames), taken.frames[0]
     hole = binary_fill_holes(taken.masks[facing.file]) & ~taken.masks[facing.file]
     assert hole.sum() > 1000
