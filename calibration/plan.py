@@ -1,5 +1,6 @@
 """The views that a rig takes of a board lying on its table, to calibrate camera and rig in one sweep."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -32,14 +33,17 @@ def plan_views(
     table_deg_s: float = 20.0,
     arm_deg_s: float = 5.0,
     stop_s: float = 1.2,
+    only: Sequence[float] = (),
 ) -> list[Stop]:
     """The fullest plan that fits `BUDGET_S`, or the least that serves. The table stays within 0 to 360.
 
-    `arm_range` is None without an arm. `stop_s` covers speeding up, settling and one picture.
+    `arm_range` is None without an arm. `stop_s` covers speeding up, settling and one picture. `only` has the
+    elevations of an arm that can take no others; each is visited, since no circle may join them.
     """
     sizes = [(7, 8), (6, 8), (5, 8), (4, 8), (4, 6), (3, 6)] if arm_range else [(2, 36), (2, 18), (1, 18)]
     for rings, views in sizes:
-        plan = _sweep(arm_range, rings, views)
+        floor, elevations = (min(only), sorted(only)) if only else _elevations(arm_range, rings)
+        plan = _sweep(floor, elevations, views)
         if duration_s(plan, table_deg_s=table_deg_s, arm_deg_s=arm_deg_s, stop_s=stop_s) <= BUDGET_S:
             break
     return plan
@@ -52,8 +56,7 @@ def duration_s(plan: list[Stop], *, table_deg_s: float = 20.0, arm_deg_s: float 
     return moves + stop_s * len(plan)
 
 
-def _sweep(arm_range: tuple[float, float] | None, rings: int, views: int) -> list[Stop]:
-    floor, elevations = _elevations(arm_range, rings)
+def _sweep(floor: float | None, elevations: Sequence[float | None], views: int) -> list[Stop]:
     targets: list[tuple[float | None, float]] = []
     for ring, phi_x in enumerate(elevations):
         # Uneven steps, so that no wrong ratio can pass for the right one. Rings alternate, so the table never rewinds.

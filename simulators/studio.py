@@ -72,7 +72,7 @@ class Studio:
         burning = {lighting: level for lighting, level in lamps.items() if level}
         linear = np.zeros((intrinsics.height, intrinsics.width, 3), np.float32)
         for lighting, level in burning.items():
-            self._paint(linear, mesh, camera_from_table, intrinsics, _dimmed(lighting, level))
+            self._paint(linear, mesh, camera_from_table, intrinsics, dimmed(lighting, level))
         # The lens is focused on the object.
         linear = np.asarray(cv2.GaussianBlur(linear, (3, 3), 0.6), np.float32)
         if mesh is None:
@@ -80,7 +80,7 @@ class Studio:
         camera_from_object = camera_from_table.copy()
         camera_from_object[:, 3] = camera_from_table @ (*self.offset_mm, 0, 1)
         layers = [
-            _through_lens(mesh, camera_from_object, intrinsics, _dimmed(lighting, level))
+            through_lens(mesh, camera_from_object, intrinsics, dimmed(lighting, level))
             for lighting, level in (burning or {BRIGHT: 0.0}).items()
         ]
         cv2.multiply(linear, cv2.cvtColor(1 - layers[0].cover, cv2.COLOR_GRAY2RGB), linear)
@@ -119,7 +119,7 @@ class Studio:
         scenery.paint(_rays(intrinsics), room_from_camera, turn, sweep, top, has_table, light, shadows, span, linear)
 
 
-def _dimmed(lighting: Lighting, level: float) -> Lighting:
+def dimmed(lighting: Lighting, level: float) -> Lighting:
     return replace(lighting, power=lighting.power * level, ambient=lighting.ambient * level)
 
 
@@ -158,7 +158,7 @@ def _ideal(intrinsics: Intrinsics) -> tuple[Intrinsics, Floats32]:
     return ideal, (places - low).astype(np.float32)
 
 
-def _through_lens(mesh: Mesh, camera_from_object: Floats, intrinsics: Intrinsics, lighting: Lighting) -> Layer:
+def through_lens(mesh: Mesh, camera_from_object: Floats, intrinsics: Intrinsics, lighting: Lighting) -> Layer:
     if not any(intrinsics.distortion):
         return render(mesh, camera_from_object, intrinsics, lighting)
     ideal, places = _ideal(intrinsics)

@@ -20,6 +20,8 @@ class Joint:
         self.can_home = can_home
         self.geared = geared
         self.speed_deg_s = config.speed_deg_s
+        self.straight = False
+        """Whether to do nothing against backlash."""
         self.last_deg: float | None = None
         """Where it last came to rest. Unlike `angle_deg`, this outlives a reset."""
         self.heading_deg: float | None = None
@@ -79,12 +81,12 @@ class Joint:
         """Arrive from below, so that the gears' slack always lies on one side. Return the angle reported."""
         self.require(angle_deg)
         rise = angle_deg - self.angle_deg
-        if self._taut and self.heading_deg is None and abs(rise) <= self.axis.step_deg / 2:
+        if (self._taut or self.straight) and self.heading_deg is None and abs(rise) <= self.axis.step_deg / 2:
             return self.angle_deg
-        if self._backlash_deg and rise < (0 if self._taut else self._backlash_deg):
+        if self._backlash_deg and not self.straight and rise < (0 if self._taut else self._backlash_deg):
             self._go(max(angle_deg - self._backlash_deg, self.range_deg[0]))
         self._go(angle_deg)
-        self._taut = True
+        self._taut = not self.straight
         return self.angle_deg
 
     def _go(self, angle_deg: float) -> None:

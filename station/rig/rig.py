@@ -8,6 +8,7 @@ from functools import partial
 
 from pydantic import JsonValue
 
+from station.calibration.boards import Board
 from station.drivers.devices import (
     RECOVERABLE,
     AxisSpec,
@@ -107,6 +108,9 @@ class Rig:
         """
         return {}
 
+    def receive_board(self, board: Board | None) -> None:
+        """Likewise, have a printed board on the table, or with None nothing at all."""
+
     @contextmanager
     def connected(self, *, clear_alarms: bool = False) -> Iterator[None]:
         """Open every device, or report all that is wrong. On any exit, motion stops and the lamps go off.
@@ -178,6 +182,15 @@ class Rig:
         finally:
             for joint in (self.table, self.arm):
                 joint.speed_deg_s = joint.config.speed_deg_s
+
+    @contextmanager
+    def straight(self) -> Iterator[None]:
+        """Moves go straight to their angle, and leave the gears' slack on either side, where it can be measured."""
+        self.table.straight = self.arm.straight = True
+        try:
+            yield
+        finally:
+            self.table.straight = self.arm.straight = False
 
     def switch(self, light: str | None) -> None:
         """Returns at once, so that a lamp can rise during a move. `take` and `lock` wait until it is steady."""

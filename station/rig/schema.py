@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from station.drivers.serial_lines.language import Line, Lines
 from station.rig.policy import CaptureConfig, SafetyConfig
 from station.rig.section import Elevation, Name, Section
+from station.rig.simulator_section import SimulatorConfig
 from station.rig.wiring import BUILT_IN, SIMULATED, WIRED, Conflict, check_wiring
 
 Backend = Literal["v4l2", "dshow", "msmf", "avfoundation"]
@@ -118,33 +119,6 @@ class CameraConfig(Section, frozen=True):
     white_balance: float | None = None
     focus: float | None = None
     unlocked: list[Literal["exposure", "white_balance", "focus"]] = Field(default_factory=list)
-
-
-class FaultConfig(Section, frozen=True):
-    """As `station.simulators.faults.Fault`."""
-
-    kind: Literal[
-        "lost_reply",
-        "garbled_reply",
-        "late_reply",
-        "reset",
-        "unplug_port",
-        "alarm",
-        "collision",
-        "unplug_camera",
-        "freeze_camera",
-    ]
-    at_s: float = Field(default=0, ge=0)
-    at_command: int = Field(default=0, ge=0)
-    duration_s: float = Field(default=3, gt=0, allow_inf_nan=True)
-    controller: str | None = None
-
-
-class SimulatorConfig(Section, frozen=True):
-    seed: int = Field(default=0, ge=0)
-    meshes: dict[str, str] = Field(default_factory=dict)
-    reboots: bool = True
-    faults: list[FaultConfig] = Field(default_factory=list)
 
 
 class Config(Section, frozen=True):

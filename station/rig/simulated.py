@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import yaml
 from pydantic import JsonValue
 
+from station.calibration.boards import Board
 from station.drivers.clock import Clock
 from station.drivers.serial_link import OpenPort
 from station.errors import StationError
@@ -18,8 +20,10 @@ from station.rig.catalogue import Host
 from station.rig.config import preset
 from station.rig.fakes import FakeOperator, fake_board
 from station.rig.rig import Rig
-from station.rig.schema import Config, SimulatorConfig
+from station.rig.schema import Config
+from station.rig.simulator_section import BuildConfig, SimulatorConfig, StudioConfig
 from station.rig.wiring import SIMULATED
+from station.simulators.build import Build
 from station.simulators.cable import FaultyBoard
 from station.simulators.dslr import FakeGPhoto
 from station.simulators.faults import CameraHealth, Fault, Faults
@@ -27,6 +31,8 @@ from station.simulators.mesh import Mesh, load_mesh
 from station.simulators.objects import NAMES, built_in
 from station.simulators.ports import FakePort
 from station.simulators.sensor import FakeSensor
+from station.simulators.stage import LaidBoard
+from station.simulators.studio import BACKDROPS, TABLES, Studio
 from station.simulators.world import LAMP_RISE_S, World
 from station.simulators.zaber_firmware import connect_library
 from station.workspace.names import clean_name
@@ -57,7 +63,16 @@ class SimulatedRig(Rig):
         files = {name: (folder or Path()) / file for name, file in simulator.meshes.items()}
         self._meshes = {clean_name(name): mesh for name, mesh in {**files, **(meshes or {})}.items()}
         memory = folder / MEMORY if folder else None
-        self.world = World(seed=simulator.seed, arm_deg=config.arm.start_deg, clock=clock, memory=memory)
+        self.world = World(
+            seed=simulator.seed,
+            arm_deg=config.arm.start_deg,
+            clock=clock,
+            memory=memory,
+            build=_build(simulator.build) if simulator.build else None,
+            studio=_studio(simulator.studio, simulator.seed) if simulator.studio else None,
+        )
+        for slip in simulator.slips:
+            self.world.slip_table(slip.by_deg, at_s=slip.at_s)
         ordered = [Fault(**fault.model_dump()) for fault in simulator.faults]
         self.faults = Faults([*ordered, *faults], simulator.seed)
         self.firmware = {
@@ -122,11 +137,34 @@ class SimulatedRig(Rig):
                 f"{name}: the simulated rig has no such object; choose from {', '.join([*NAMES, *self._meshes])}, "
                 "or give it a file under simulator.meshes in station.yaml"
             )
+        self.world.board, self.world.bare = None, False
         given = self._meshes.get(name) or built_in(name)
         self.world.mesh = given if isinstance(given, Mesh) else load_mesh(Path(given))
         if name not in self._meshes:
             return {}
         return {"simulator.mesh": hashlib.sha256(self.world.mesh.points.tobytes()).hexdigest()[:12]}
+
+    def receive_board(self, board: Board | None) -> None:
+        self.world.board, self.world.bare = None, True
+        if board:
+            lean_deg = 25 * (self.config.arm.fixed_deg is not None and board.kind != "aruco")
+            self.world.lay(LaidBoard.put_down(board, self.world.seed, lean_deg=lean_deg))
+
+
+def _build(config: BuildConfig) -> Build:
+    base = Build() if config.crooked is None else Build.crooked(config.crooked)
+    return replace(base, **config.model_dump(exclude={"crooked"}, exclude_none=True))
+
+
+def _studio(config: StudioConfig, seed: int) -> Studio:
+    return Studio(
+        backdrop=BACKDROPS[config.backdrop],
+        worn=config.worn,
+        table=TABLES[config.table] if config.table else None,
+        table_radius_mm=config.table_radius_mm,
+        offset_mm=(config.offset_mm[0], config.offset_mm[1]),
+        seed=seed,
+    )
 
 
 def simulated_settings(
@@ -164,10 +202,13 @@ def simulated_rig(
     meshes: Meshes | None = None,
     homing: bool = True,
     faults: Iterable[Fault] = (),
+    build: dict[str, Any] | None = None,
+    studio: dict[str, Any] | None = None,
 ) -> SimulatedRig:
     """The rig of `station init --rig sim`, with no file, on the controller of any preset and with either camera.
 
-    `meshes` adds objects by name to the built-in ones.
+    `meshes` adds objects by name to the built-in ones. `build` and `studio` hold the keys of those sections.
     """
     settings = simulated_settings(kind, camera, seed=seed, width=width, height=height, homing=homing)
+    settings["simulator"] |= {"build": build, "studio": studio}
     return SimulatedRig(Config.model_validate(settings), meshes=meshes, faults=faults)
