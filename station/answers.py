@@ -20,14 +20,18 @@ class Found:
     outline: tuple[Polygon, ...]
     """The silhouette's closed borders, holes included."""
 
+    def rounded_pose(self, digits: int) -> dict[str, float]:
+        """For showing: never -0.0, nor a table angle of 360."""
+        pose = {name: round(value, digits) for name, value in asdict(self.pose).items()}
+        pose |= {"phi_y": wrap_turn(pose["phi_y"]), "phi_z": wrap_signed(pose["phi_z"])}
+        return {name: round(value, digits) + 0.0 for name, value in pose.items()}
+
     def to_json(self) -> dict[str, Any]:
-        pose = {name: round(value, 2) for name, value in asdict(self.pose).items()}
-        pose |= {"phi_y": round(wrap_turn(pose["phi_y"]), 2), "phi_z": round(wrap_signed(pose["phi_z"]), 2)}
         return {
             "name": self.name,
             "confidence": round(self.confidence, 4),
             "box": self.box,
-            "pose": pose,
+            "pose": self.rounded_pose(2),
             "outline": [[(round(x, 1), round(y, 1)) for x, y in polygon] for polygon in self.outline],
         }
 

@@ -15,6 +15,7 @@ from station.progress import Progress, silent
 from station.recognition.recognizer import Recognizer
 from station.rig.rig import Rig
 from station.training.run import Trained, train
+from station.training.sources import stale_notes
 from station.workspace.models import Method
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -81,7 +82,9 @@ class Station:
         scale: tuple[float, float] = (100.0, 100.0),
     ) -> Recognizer:
         """The models as they are now. Keep it for many photos."""
-        return Recognizer(self.workspace, method=method, grey=grey, roll=roll, scale=scale)
+        recognizer = Recognizer(self.workspace, method=method, grey=grey, roll=roll, scale=scale)
+        recognizer.notes += stale_notes(self.workspace, recognizer.shelf, recognizer.made_from)
+        return recognizer
 
     def evaluate(self, folder: str | os.PathLike[str], recognizer: Recognizer | None = None) -> Evaluation:
         """Score the photos that `folder/truth.csv` lists."""

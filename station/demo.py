@@ -12,6 +12,7 @@ from station.evaluation import Evaluation, evaluate
 from station.photos import Pixels, read_photo
 from station.progress import Progress, silent
 from station.recognition.drawing import draw
+from station.recognition.pictures import save_jpeg
 from station.recognition.recognizer import Recognizer
 from station.rig.config import init, load_config
 from station.simulators.objects import built_in
@@ -58,10 +59,11 @@ def run_demo(
     frames = [held.path(held.frames()[index]) for index in (102, 173) for held in passes]
     shown = [read_photo(photo).pixels for photo in photos[:8]]
     picture = folder / "demo.jpg"
-    _sheet(
+    sheet = _sheet(
         ("Captured", 6, [read_photo(frame).pixels for frame in frames]),
         ("Recognised", 4, [draw(pixels, recognizer.recognize(pixels)) for pixels in shown]),
-    ).save(picture, quality=88)
+    )
+    save_jpeg(sheet, picture)
     return evaluation, picture
 
 

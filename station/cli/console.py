@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from station.workspace.store import Workspace
 
 LOG_EVERY_S = 10.0
+_LEAST_TIMED_S = 1.0
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -81,9 +82,14 @@ class _LoggedProgress:
         self._logged = time.monotonic()
 
     def __call__(self, task: str, done: int, total: int, /) -> None:
+        # The clock starts after the first item, which may have waited for code to compile.
+        if not done:
+            self._starts.pop(task, None)
+            return
         now = time.monotonic()
         start, first = self._starts.setdefault(task, (now, done))
-        if now - self._logged >= LOG_EVERY_S and done > first:
-            self._logged = now
-            left = timedelta(seconds=round((now - start) / (done - first) * (total - done)))
-            say(f"{task}: {done}/{total}, {left} left")
+        if now - self._logged >= LOG_EVERY_S:
+            self._logged, line = now, f"{task}: {done}/{total}"
+            if done > first and now - start >= _LEAST_TIMED_S:
+                line += f", {timedelta(seconds=round((now - start) / (done - first) * (total - done)))} left"
+            say(line)

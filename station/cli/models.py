@@ -1,6 +1,8 @@
 """Commands that train models and use them."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -61,12 +63,14 @@ def recognize(
 
     Example: station recognize desk.jpg --roll --scale 60:140 --draw found
     """
-    from station.photos import find_photos
-    from station.recognition.pictures import picture_paths, save_picture
+    from station.recognition.pictures import photos_in, picture_paths, save_picture
 
     recognizer = _recognizer(context, method, grey, roll, scale)
-    problems = [f"{path}: holds no photos; name a folder that does" for path in photos if not find_photos([path])]
-    files = find_photos(photos)
+    files: list[str] = []
+    problems: list[str] = []
+    for path in photos:
+        with _noting(problems):
+            files += photos_in(path)
     pictures = picture_paths(files, draw) if draw else []
     with shown_progress() as progress:
         for done, file in enumerate(files):
@@ -80,7 +84,8 @@ def recognize(
             if not as_json:
                 print(_described(answer), flush=True)
             if pictures:
-                save_picture(answer, pictures[done])
+                with _noting(problems):
+                    save_picture(answer, pictures[done])
     finish(None, problems)
 
 
@@ -138,6 +143,7 @@ def demo(
 def _recognizer(context: typer.Context, method: MethodName, grey: bool, roll: bool, scale: str) -> "Recognizer":
     from station.paper.canvas import Scope
     from station.recognition.recognizer import Recognizer
+    from station.training.sources import stale_notes
 
     try:
         least, most = (float(size.removesuffix("%")) for size in scale.split(":"))
@@ -146,16 +152,25 @@ def _recognizer(context: typer.Context, method: MethodName, grey: bool, roll: bo
         raise typer.BadParameter("give two sizes in percent, such as 60:140", param_hint="--scale") from None
     except StationError as error:
         raise typer.BadParameter(str(error), param_hint="--scale") from None
-    recognizer = Recognizer(workspace_of(context), method=method.value, grey=grey, roll=roll, scale=(least, most))
-    for note in recognizer.notes:
+    workspace = workspace_of(context)
+    recognizer = Recognizer(workspace, method=method.value, grey=grey, roll=roll, scale=(least, most))
+    for note in recognizer.notes + stale_notes(workspace, recognizer.shelf, recognizer.made_from):
         say(f"note: {note}")
     return recognizer
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except StationError as error:
+        problems.append(str(error))
 
 
 def _described(answer: "Answer") -> str:
     lines = [
         f"{answer.file}: {found.name}, confidence {found.confidence:.2f}, "
-        + " ".join(f"{name}={value:.1f}" for name, value in found.to_json()["pose"].items())
+        + " ".join(f"{name}={value:.1f}" for name, value in found.rounded_pose(1).items())
         for found in answer.objects
     ]
     return "\n".join(lines) or f"{answer.file}: no trained object"

@@ -23,6 +23,8 @@ class TrueObject:
 def read_truth(folder: str | os.PathLike[str]) -> dict[Path, list[TrueObject]]:
     """Each photo's objects, in the table's order. A bad row raises, since rates without it would mislead."""
     table = Path(folder) / "truth.csv"
+    if not table.parent.is_dir():
+        raise StationError(f"{table.parent}: not a folder; give the folder that holds the photos and their truth.csv")
     if not table.exists():
         raise StationError(f"{table}: not found; write it with the columns file,object and a row for each object")
     truth: dict[Path, list[TrueObject]] = {}

@@ -68,6 +68,11 @@ def import_folder(
         for photos in objects.values():
             run.add_object(photos)
         run.follow_renames()
+    except OSError as error:
+        raise StationError(
+            f"{error.filename or workspace.root.absolute()}: {error.strerror}; "
+            "check the disk's room and permissions, then import again"
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
     return result
@@ -147,12 +152,19 @@ class _Import:
         return "simulated" if any(p.info.source == "simulated" for p in self._workspace.passes(name)) else "imported"
 
     def _add_pass(self, photos: list[Listed], source: Source) -> list[View]:
-        name = photos[0].object
-        held = _Held(self._workspace.passes(name))
         info = PassInfo(
             source=source, started=datetime.now(UTC), centred=True, expected=len(photos), settings={"made_by": "import"}
         )
-        draft = self._workspace.draft_pass(name, info)
+        draft = self._workspace.draft_pass(photos[0].object, info)
+        try:
+            return self._fill(draft, photos)
+        finally:
+            # A draft that was not published is of no use, and may be what fills the disk.
+            shutil.rmtree(draft.folder, ignore_errors=True)
+
+    def _fill(self, draft: Pass, photos: list[Listed]) -> list[View]:
+        name = draft.object
+        held = _Held(self._workspace.passes(name))
         taken: list[_Taken] = []
         for outcome in self._pool.map(partial(_take, held, draft), photos):
             if isinstance(outcome, str):
@@ -163,8 +175,7 @@ class _Import:
             self._report(self._done)
         frames = list({photo.view: photo.new for photo in taken if photo.new}.values())
         views = [photo.view for photo in taken]
-        if any(frame.source != source for frame in frames):
-            shutil.rmtree(draft.folder)
+        if any(frame.source != draft.info.source for frame in frames):
             raise StationError(f"{name}: some of its photos are simulated and some are not; give them different names")
         self._keep(draft, frames, held.home_of(views))
         restored = sum(photo.restored for photo in taken)
@@ -188,8 +199,6 @@ class _Import:
             home.record([Event(event=RELISTED, time=draft.info.started, details={"expected": draft.info.expected})])
         if frames and not home:
             self._workspace.publish(draft)
-        else:
-            shutil.rmtree(draft.folder)
 
     def _outdated(self, name: str, listed: set[str]) -> list[tuple[Pass, list[Frame]]]:
         current = self._views.get(name, set())

@@ -53,6 +53,16 @@ class Scope:
     def count(self) -> int:
         return len(self.rolls()) * len(self.sizes())
 
+    def check_size(self, photo: Pixels, zoom: float) -> None:
+        """Refuse a search that would take too long, before any of it is done."""
+        pixels = photo.shape[0] * photo.shape[1]
+        area = sum(pixels * (100 * zoom / t_z) ** 2 for t_z in self.sizes()) * len(self.rolls())
+        if area > MAX_SEARCH_PIXELS:
+            raise StationError(
+                f"the search would cover {area / 1e9:.1f} billion pixels, and {MAX_SEARCH_PIXELS / 1e9:.0f} is the "
+                "limit; raise the least --scale, or use a smaller photo"
+            )
+
     def freedom(self, t_z: float) -> tuple[int, int, int]:
         """How many steps of roll, and of size down and up, a pose may stray from a canvas at `t_z`."""
         down, up = (round(math.log(limit / t_z, SIZE_STEP)) for limit in self.scale)
@@ -85,12 +95,6 @@ class Canvas:
 def canvases(photo: Pixels, scope: Scope, zoom: float, radius: int) -> Iterator[Canvas]:
     """Windows that between them hold, whole, every object within `radius` of its middle at this `zoom`."""
     height, width = photo.shape[:2]
-    area = sum(width * height * (100 * zoom / t_z) ** 2 for t_z in scope.sizes()) * len(scope.rolls())
-    if area > MAX_SEARCH_PIXELS:
-        raise StationError(
-            f"the search would cover {area / 1e9:.0f} billion pixels, and {MAX_SEARCH_PIXELS / 1e9:.0f} is the limit; "
-            "raise the least --scale, or use a smaller photo"
-        )
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]])
     for phi_z, t_z in product(scope.rolls(), scope.sizes()):
         turn = np.asarray(cv2.getRotationMatrix2D((0, 0), phi_z, t_z / 100 / zoom), np.float64)[:, :2]

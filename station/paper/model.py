@@ -51,7 +51,7 @@ class Sketches(NamedTuple):
 class Model:
     name: str
     made_from: str
-    """A digest of the frames, by which training knows whether the model is current."""
+    """Digests of the frames, by which training knows whether the model is current."""
     grey: bool
     zoom: float
     """The model's pixels for each pixel at the object's reference scale."""
@@ -95,6 +95,8 @@ class Model:
                 )
         except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
             raise StationError(f"{path}: the model is damaged; run `station train` to rebuild it") from error
+        except OSError as error:
+            raise StationError(f"{path}: {error.strerror}; check its permissions, or run `station train`") from error
 
 
 _HEAD = ("name", "made_from", "grey", "zoom", "gap_deg")

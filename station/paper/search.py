@@ -40,6 +40,7 @@ class Hypothesis:
 
 def search(models: Sequence[Model], photo: Pixels, scope: Scope) -> list[Hypothesis]:
     """The best hypotheses of the likeliest objects."""
+    scope.check_size(photo, max(model.zoom for model in models))
     hypotheses = _proposals(models, photo, scope)
     seen = workroom(models)
     # More canvases give chance more tries, so more hypotheses must be kept to be sure of the right one.

@@ -1,5 +1,7 @@
-"""Saving photos with their answers drawn on them."""
+"""The photos of a batch, and the pictures of them with their answers drawn."""
 
+import io
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,8 +9,26 @@ from pathlib import Path
 from PIL import Image
 
 from station.answers import Answer
-from station.photos import read_photo
+from station.errors import StationError
+from station.photos import find_photos, read_photo
 from station.recognition.drawing import draw
+from station.workspace.files import write_durably
+
+_PICTURE = re.compile(r"\.found\d*\.jpg$")
+_LONGEST_JPEG_PX = 65500
+
+
+def photos_in(path: str) -> list[str]:
+    """A file as given, or a folder's photos without the pictures that an earlier run drew there."""
+    try:
+        files = [file for file in find_photos([path]) if file == path or not _PICTURE.search(file)]
+    except OSError as error:
+        raise StationError(
+            f"{error.filename or repr(path)}: {error.strerror}; check the path and its permissions"
+        ) from error
+    if not files:
+        raise StationError(f"{path}: holds no photos; name a folder that does")
+    return files
 
 
 def picture_paths(files: Sequence[str], folder: Path) -> list[Path]:
@@ -23,5 +43,16 @@ def picture_paths(files: Sequence[str], folder: Path) -> list[Path]:
 
 
 def save_picture(answer: Answer, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(draw(read_photo(answer.file).pixels, answer.objects)).save(path, quality=92, subsampling=0)
+    save_jpeg(Image.fromarray(draw(read_photo(answer.file).pixels, answer.objects)), path)
+
+
+def save_jpeg(picture: Image.Image, path: Path) -> None:
+    picture.thumbnail((_LONGEST_JPEG_PX, _LONGEST_JPEG_PX))
+    # In memory first: Pillow does not notice a write that a full disk cuts short.
+    data = io.BytesIO()
+    picture.save(data, "JPEG", quality=92, subsampling=0)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_durably(path, data.getvalue())
+    except OSError as error:
+        raise StationError(f"{path}: {error.strerror}; make room, or name another folder") from error

@@ -14,7 +14,8 @@ from station.errors import StationError
 from station.paper.canvas import Scope
 from station.paper.finder import Finder
 from station.paper.model import Model
-from station.photos import Pixels, as_pixels, find_photos, read_photo
+from station.photos import Pixels, as_pixels, read_photo
+from station.recognition.pictures import photos_in
 from station.workspace.models import Method, Shelf
 from station.workspace.store import Workspace
 
@@ -42,8 +43,13 @@ class Recognizer:
             f"{name}: has no model and cannot be found; run `{shelf.command}`"
             for name in sorted(set(workspace.objects()) - set(self.names))
         ]
+        """A line for each object whose model is missing or out of date."""
         # The file's name rules, so that it follows an object's folder when both are renamed.
-        self._finder = Finder([replace(Model.load(shelf.path(name)), name=name) for name in self.names], scope)
+        models = [replace(Model.load(shelf.path(name)), name=name) for name in self.names]
+        self.shelf, self.made_from = shelf, {model.name: model.made_from for model in models}
+        self._finder = Finder(models, scope)
+        # Loads the compiled code, which would otherwise count as the first photo's time.
+        Finder(models[:1], Scope()).find(np.zeros((1, 1, 3), np.uint8))
 
     def recognize(self, photo: PathLike | NDArray[Any]) -> tuple[Found, ...]:
         """The objects in a file or an RGB array, the most confident first."""
@@ -51,9 +57,13 @@ class Recognizer:
             return self._finder.find(as_pixels(photo))
         return self._find_in(photo, read_photo(photo).pixels)
 
-    def recognize_all(self, paths: Iterable[PathLike]) -> Iterator[Answer]:
-        """An answer for each file, and for each photo in each folder. A bad photo gets an answer with its error."""
-        return (self.answer(file) for file in find_photos(paths))
+    def recognize_all(self, paths: PathLike | Iterable[PathLike]) -> Iterator[Answer]:
+        """An answer for each file, and for each photo in each folder. A bad one gets an answer with its error."""
+        for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+            try:
+                yield from map(self.answer, photos_in(os.fspath(path)))
+            except StationError as error:
+                yield Answer(file=os.fspath(path), error=str(error))
 
     def answer(self, path: PathLike) -> Answer:
         start = time.perf_counter()

@@ -8,6 +8,7 @@ from station.paper.model import Model
 from station.progress import Progress, silent
 from station.training.sources import sources_of
 from station.workspace.files import make_folder, write_durably
+from station.workspace.inventory import nominal_note
 from station.workspace.models import Method, Shelf
 from station.workspace.store import Workspace
 
@@ -36,6 +37,11 @@ def train(
             _train_object(workspace, shelf, name, grey, trained, progress)
         except StationError as error:
             trained.problems.append(str(error))
+        except OSError as error:
+            trained.problems.append(
+                f"{shelf.path(name)}: cannot be built ({error.strerror}); "
+                "check the disk's room and permissions, then train again"
+            )
     trained.notes += [
         f"{name}: has no frames here, but is still recognised; delete {shelf.path(name)} to forget it"
         for name in sorted(set(shelf.names()) - set(names))
@@ -48,12 +54,13 @@ def _train_object(
 ) -> None:
     sources = sources_of(workspace, name)
     trained.problems += sources.unfinished
-    trained.notes += sources.apart
+    trained.notes += [*sources.apart, *(note for held, _ in sources.passes for note in nominal_note(held))]
     if not sources.passes:
+        if not sources.unfinished:
+            trained.notes.append(f"{name}: has no frames to train on; capture or import some")
         return
-    digest = sources.digest()
-    with suppress(StationError, FileNotFoundError):
-        if Model.load(shelf.path(name)).made_from == digest:
+    with suppress(StationError):
+        if sources.made(Model.load(shelf.path(name)).made_from):
             trained.current.append(name)
             return
 
@@ -62,7 +69,7 @@ def _train_object(
     from station.views.posed import posed_views
 
     views = posed_views(sources.passes, progress=progress)
-    model = fit(views, made_from=digest, grey=grey, progress=progress)
+    model = fit(views, made_from=sources.made_from(), grey=grey, progress=progress)
     make_folder(shelf.folder)
     write_durably(shelf.path(name), model.to_bytes())
     trained.built.append(name)

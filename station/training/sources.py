@@ -1,13 +1,21 @@
 """Which of an object's frames a model is made from."""
 
 import hashlib
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+from station.errors import StationError
 from station.views import VERSION
+from station.workspace.empties import empty_for
 from station.workspace.inventory import expected_frames, shares_axes
-from station.workspace.passes import Pass
+from station.workspace.models import Shelf
+from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Frame
 from station.workspace.store import Workspace
+
+_LEARNED_FROM = {"sha256", "pose", "light", "mask", "intrinsics", "camera_from_object"}
 
 
 @dataclass(frozen=True)
@@ -17,18 +25,29 @@ class Sources:
     """A line for each capture that is left out until it is finished."""
     apart: list[str]
     """A line for each capture that is left out since its poses are in axes of its own."""
+    stamp: str
 
-    def digest(self) -> str:
-        """Changes whenever a frame, a pose or a mask does."""
+    def made_from(self) -> str:
+        """What a model of these frames keeps, to tell later whether it is current."""
+        return f"{self.stamp} {self._digest()}"
+
+    def made(self, made_from: str) -> bool:
+        return made_from.endswith(self._digest())
+
+    def _digest(self) -> str:
+        """Changes whenever a frame, a pose, a light, a mask or a calibration does."""
         digest = hashlib.sha256(f"masks {VERSION}".encode())
-        for _, frames in self.passes:
-            for frame in frames:
-                digest.update(frame.model_dump_json(include={"sha256", "pose", "mask"}).encode())
+        for held, frames in self.passes:
+            _, empty = empty_for(held) or (held, [])
+            digest.update(json.dumps(held.calibration().get("geometry")).encode())
+            for frame in (*frames, *empty):
+                digest.update(frame.model_dump_json(include=_LEARNED_FROM).encode())
         return digest.hexdigest()
 
 
 def sources_of(workspace: Workspace, name: str) -> Sources:
-    sources, passes = Sources([], [], []), workspace.passes(name)
+    passes = workspace.passes(name)
+    sources = Sources([], [], [], _stamp(passes))
     for held in (held for held in passes if not held.info.test):
         frames, waiting, expected = held.frames(), held.unconfirmed(), expected_frames(held)
         if not shares_axes(held, passes):
@@ -44,3 +63,29 @@ def sources_of(workspace: Workspace, name: str) -> Sources:
         elif frames:
             sources.passes.append((held, frames))
     return sources
+
+
+def stale_notes(workspace: Workspace, shelf: Shelf, made_from: Mapping[str, str]) -> list[str]:
+    """A line for each of these objects whose model does not show its frames as they are now."""
+    notes = []
+    for name, made in made_from.items():
+        # Recognition needs only the models, whatever state the frames are in.
+        with suppress(StationError, OSError):
+            if _is_stale(workspace, name, made):
+                notes.append(f"{name}: its model is out of date; run `{shelf.command}`")
+    return notes
+
+
+def _is_stale(workspace: Workspace, name: str, made_from: str) -> bool:
+    """Whether training would replace the model. It reads no journal unless one has changed."""
+    if made_from.startswith(_stamp(workspace.passes(name))):
+        return False
+    sources = sources_of(workspace, name)
+    return bool(sources.passes) and not sources.made(made_from)
+
+
+def _stamp(passes: list[Pass]) -> str:
+    # Journals only grow, and unlike their times their sizes survive a copy.
+    journals = ((held.info.started, held.folder / JOURNAL) for held in passes)
+    sizes = [(started.isoformat(), path.exists() and path.stat().st_size) for started, path in journals]
+    return hashlib.sha256(repr((VERSION, sizes)).encode()).hexdigest()

@@ -68,3 +68,24 @@ def test_the_demo_keeps_out_of_other_folders(command, tmp_path):
     (tmp_path / "notes.txt").touch()
     assert command("demo", tmp_path).returncode == 1
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_pictures_drawn_into_the_photos_folder_are_not_taken_for_photos(station, photos):
+    first = station("recognize", photos, "--draw", photos)
+    files = sorted(photos.iterdir())
+    assert station("recognize", photos, "--draw", photos).stdout == first.stdout != ""
+    assert sorted(photos.iterdir()) == files
+
+
+def test_a_picture_or_a_path_that_fails_does_not_stop_a_batch(station, photos, tmp_path):
+    (tmp_path / "out" / "0000.found.jpg").mkdir(parents=True)
+    done = station("recognize", "", photos, "--draw", tmp_path / "out")
+    assert (done.returncode, len(done.stdout.splitlines())) == (1, 4)
+    assert "0000.found.jpg" in done.stderr
+    assert (tmp_path / "out" / "0003.found.jpg").is_file()
+
+
+def test_recognize_names_a_model_that_is_out_of_date(command, trained_copy, write_frames, photos, tmp_path):
+    trained_copy.import_folder(write_frames(tmp_path / "more", ["cup"], [(70, 0)]))
+    done = command("--workspace", trained_copy.workspace.root, "recognize", photos)
+    assert done.stderr == "note: cup: its model is out of date; run `station train --method paper`\n"

@@ -1,3 +1,6 @@
+import errno
+import os
+
 import numpy as np
 import pytest
 
@@ -183,3 +186,18 @@ def test_simulated_and_real_photos_never_share_an_object(workspace, scans):
     [problem] = import_folder(workspace, scans).problems
     assert problem.startswith("cup: some of its photos are simulated")
     assert workspace.objects() == ["pot"]
+
+
+def test_a_full_disk_is_named_and_given_its_room_back(workspace, scans, monkeypatch):
+    sync = os.fsync
+
+    def full(descriptor):
+        if any(workspace.root.rglob("*.png")):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        sync(descriptor)
+
+    (scans / "poses.csv").write_text("file,object,phi_y\na.png,cup,0\n")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(StationError, match=r"lab: No space left.*import again"):
+        import_folder(workspace, scans)
+    assert not any(workspace.root.rglob("*.png"))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from station import Station, StationError
+from station import Found, Pose, Station, StationError
 from station.calibration.pose import angle_between, wrap_signed
 from station.simulators.render import BRIGHT
 
@@ -153,3 +153,17 @@ def test_a_model_of_one_view_finds_that_view_and_not_a_blank(learn):
     assert (found.pose.t_x, found.pose.t_y, found.pose.phi_x) == pytest.approx((0, 0, 30), abs=3)
     assert found.pose.phi_y == pytest.approx(40, abs=10)
     assert station.recognizer().recognize(np.zeros((160, 192), np.uint8)) == ()
+
+
+def test_a_batch_may_be_one_path_and_an_empty_folder_is_an_error(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos").mkdir()
+    recognizer = trained.recognizer()
+    assert ["holds no photos" in answer.error for answer in recognizer.recognize_all("photos")] == [True]
+    Image.new("RGB", (20, 20)).save("photos/a.png")
+    assert [(answer.objects, answer.error) for answer in recognizer.recognize_all("photos")] == [((), None)]
+
+
+def test_a_rounded_pose_stays_in_its_ranges():
+    found = Found(name="cup", confidence=1, box=(0, 0, 1, 1), pose=Pose(t_x=-0.01, phi_y=359.97), outline=())
+    assert [str(found.rounded_pose(1)[name]) for name in ("t_x", "phi_y")] == ["0.0", "0.0"]

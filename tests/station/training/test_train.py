@@ -1,10 +1,12 @@
 import shutil
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from station import Station, StationError
 from station.testing import simulated_rig
+from station.workspace.records import Event
 
 RING = [(30, phi_y) for phi_y in range(0, 360, 30)]
 
@@ -75,3 +77,31 @@ def test_an_empty_workspace_names_the_next_step(tmp_path):
         Station(tmp_path).train()
     with pytest.raises(StationError, match="station train"):
         Station(tmp_path).recognizer()
+
+
+@pytest.mark.parametrize(("old", "new"), [("cup,0,", "cup,dim,"), (",30,60,", ",30,65,")])
+def test_a_corrected_light_or_angle_outdates_the_model(write_frames, tmp_path, old, new):
+    station, table = Station(tmp_path / "workspace"), write_frames(tmp_path / "frames", ["cup"], RING) / "poses.csv"
+    station.import_folder(table.parent)
+    station.train()
+    assert station.recognizer().notes == []
+    table.write_text(table.read_text().replace(old, new))
+    assert station.import_folder(table.parent).withdrawn
+    assert ["cup: its model is out of date" in note for note in station.recognizer().notes] == [True]
+    assert station.train().built == ["cup"]
+    assert station.recognizer().notes == []
+
+
+def test_a_journal_that_grows_by_no_frame_leaves_the_model_current(trained_copy):
+    trained_copy.workspace.passes("cup")[0].record([Event(event="noted", time=datetime.now(UTC), details={})])
+    assert trained_copy.recognizer().notes == trained_copy.train().built == []
+
+
+def test_a_model_that_cannot_be_written_is_named(trained_copy):
+    model_file(trained_copy, "cup").unlink()
+    model_file(trained_copy, "cup").mkdir()
+    result = trained_copy.train()
+    assert result.current == ["duck", "truck"]
+    assert [problem.startswith(f"{model_file(trained_copy, 'cup')}: ") for problem in result.problems] == [True]
+    with pytest.raises(StationError, match=r"cup\.npz"):
+        trained_copy.recognizer()
