@@ -4,14 +4,14 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
 from filelock import FileLock
-from pydantic import AwareDatetime, ValidationError
+from pydantic import AwareDatetime, Field, JsonValue, ValidationError
 
 from station.calibrating.opencv_yaml import encode_opencv_yaml
 from station.calibrating.report import report
@@ -36,6 +36,11 @@ class _File(Record, frozen=True):
     simulated: bool
     camera: CameraCalibration | None = None
     rig: RigCalibration | None = None
+    setup: dict[str, JsonValue] = Field(default_factory=dict)
+
+    def serves(self, simulated: bool) -> bool:
+        """Intrinsics from a file are taken at their word."""
+        return self.simulated == simulated or bool(self.camera and not self.camera.evidence)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Saved(Generic[Result]):
     made: datetime
     simulated: bool
     result: Result
+    setup: dict[str, JsonValue] = field(default_factory=dict)
+    """The settings that it holds for, if the station drove the rig itself."""
 
     @property
     def name(self) -> str:
@@ -63,21 +70,26 @@ class Calibrations:
         """Oldest first."""
         return [f"{kind}-{number}" for number in self._numbers(kind)]
 
-    def current_name(self, kind: Kind) -> str | None:
-        """The newest, unless `use` chose another since."""
-        pointer = self.folder / f"current-{kind}.txt"
-        return pointer.read_text("ascii", "replace").strip() if pointer.exists() else None
-
-    def current_camera(self) -> Saved[CameraCalibration] | None:
-        return None if (name := self.current_name("camera")) is None else self.camera(name)
-
-    def current_rig(self) -> Saved[RigCalibration] | None:
-        """What a new capture should use. Raises if the rig was found faulty, or its camera has changed since."""
-        if (name := self.current_name("rig")) is None:
+    def current_name(self, kind: Kind, *, simulated: bool | None = None) -> str | None:
+        """The newest, unless `use` chose another since. With `simulated`, only one that serves such frames."""
+        if not (pointer := self.folder / f"current-{kind}.txt").exists():
             return None
-        rig, camera = self.rig(name), self.current_camera()
-        if rig.result.faults:
-            raise StationError(f"{name}: {rig.result.faults[0]}; then run `station calibrate rig` again")
+        names = [pointer.read_text("ascii", "replace").strip(), *reversed(self.names(kind))]
+        return next((name for name in names if simulated is None or self._read(name).serves(simulated)), None)
+
+    def current_camera(self, *, simulated: bool | None = None) -> Saved[CameraCalibration] | None:
+        return None if (name := self.current_name("camera", simulated=simulated)) is None else self.camera(name)
+
+    def require_no_fault(self, *, simulated: bool) -> None:
+        if name := self.current_name("rig", simulated=simulated):
+            self.sound_rig(name)
+
+    def current_rig(self, *, simulated: bool | None = None) -> Saved[RigCalibration] | None:
+        """What a new capture should use. Raises if the rig was found faulty, or its camera has changed since."""
+        if (name := self.current_name("rig", simulated=simulated)) is None:
+            return None
+        rig = self.sound_rig(name)
+        camera = self.current_camera(simulated=rig.simulated)
         if camera and camera.made > rig.made and _differ(camera.result.intrinsics, rig.result.geometry.intrinsics):
             raise StationError(
                 f"{name}: was made with another resolution or focal length than {camera.name}; "
@@ -94,13 +106,21 @@ class Calibrations:
         """Any stored one, faulty or not."""
         if (file := self._read(name)).rig is None:
             raise StationError(f"{name}: is not a calibration of the rig; see `station calibrate list`")
-        return Saved(self.folder / name, file.made, file.simulated, file.rig)
+        return Saved(self.folder / name, file.made, file.simulated, file.rig, file.setup)
 
-    def save(self, result: Result, *, simulated: bool) -> Saved[Result]:
+    def sound_rig(self, name: str) -> Saved[RigCalibration]:
+        if (rig := self.rig(name)).result.faults:
+            raise StationError(f"{name}: {rig.result.faults[0]}; then run `station calibrate rig` again")
+        return rig
+
+    def save(self, result: Result, *, simulated: bool, setup: dict[str, JsonValue] | None = None) -> Saved[Result]:
         """Store it with its report, and make it current. A faulty rig becomes current too, and blocks older poses."""
-        made = datetime.now(UTC)
+        made, setup = datetime.now(UTC), setup or {}
         if isinstance(result, RigCalibration):
-            file, intrinsics = _File(made=made, simulated=simulated, rig=result), result.geometry.intrinsics
+            file, intrinsics = (
+                _File(made=made, simulated=simulated, rig=result, setup=setup),
+                result.geometry.intrinsics,
+            )
         else:
             file, intrinsics = _File(made=made, simulated=simulated, camera=result), result.intrinsics
         kind: Kind = "rig" if file.rig else "camera"
@@ -117,12 +137,12 @@ class Calibrations:
             draft.rename(self.folder / name)
             sync_folder(self.folder)
             self._point(name)
-        return Saved(self.folder / name, made, simulated, result)
+        return Saved(self.folder / name, made, simulated, result, setup)
 
     def use(self, name: str) -> None:
         """Make a stored calibration the current one of its kind."""
-        if (rig := self._read(name).rig) and rig.faults:
-            raise StationError(f"{name}: cannot be used, because {rig.faults[0]}")
+        if self._read(name).rig:
+            self.sound_rig(name)
         with self._writing():
             self._point(name)
 

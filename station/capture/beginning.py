@@ -7,6 +7,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from station.capture.axes import Relation, relate
+from station.capture.calibrated import calibrated
 from station.capture.outlook import Outlook
 from station.capture.pilot import Pilot, Views
 from station.capture.plan import Plan
@@ -20,7 +21,7 @@ from station.workspace.files import PARTIAL, make_folder
 from station.workspace.inventory import leading_pass
 from station.workspace.names import folder_of
 from station.workspace.passes import NOTED, Pass
-from station.workspace.records import Event, PassInfo
+from station.workspace.records import Event, Frame, PassInfo
 from station.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,10 @@ def earlier_controls(workspace: Workspace, outlook: Outlook, request: Request) -
     frames = outlook.whole or outlook.damaged
     if not frames and request.test and (leading := _leading(workspace, outlook)):
         frames = leading.frames()
+    return controls_of(frames)
+
+
+def controls_of(frames: list[Frame]) -> dict[str, float]:
     recorded = frames[0].exposure.camera if frames and frames[0].exposure else {}
     return {name: value for name, value in recorded.items() if isinstance(value, int | float)}
 
@@ -84,11 +89,14 @@ def begin_pass(
         label=request.pass_label,
         test=request.test,
         size_mm=request.size_mm,
+        arm_set=pilot.custody.state.arm_set,
         frames_at=_own_folder(outlook),
         **asdict(relation),
     )
     held = workspace.start_pass(outlook.name, info, replacing=outlook.replaced)
     held.record([_opening("started", rig), *(event("warning", cause=flaw) for flaw in findings.flaws)])
+    if outlook.calibration:
+        held.record([calibrated(outlook.calibration)])
     add_notes(held, request)
     return held, first and {light: first[light] for light in plan.lights}
 

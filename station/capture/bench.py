@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -149,6 +150,8 @@ def clear(workspace: Workspace, rig: Rig, *, arm_at_start: bool = False) -> str 
         custody.change(latch=None)
         if arm_at_start:
             custody.note_arm(None)
+            if not rig.arm.can_home:
+                custody.change(arm_set=datetime.now(UTC).isoformat(timespec="milliseconds"))
     return cause
 
 

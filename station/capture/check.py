@@ -9,6 +9,7 @@ import numpy as np
 
 from station.capture.beginning import require_reach
 from station.capture.bench import take_bearings
+from station.capture.calibrated import calibration_for
 from station.capture.custody import claimed
 from station.capture.likeness import shrunk
 from station.capture.outline import outlined
@@ -44,6 +45,10 @@ def check(workspace: Workspace, *, rig: Rig | None = None, move: bool = False, a
         findings.facts.append(f"grid: {len(plan.shots):,} frames, within the arm's limits")
         require_room(frames_folder(workspace, rig), plan.bytes_for(len(plan.shots)))
         findings.facts.append("disk: room for a whole capture")
+    with _noting(findings):
+        saved = calibration_for(workspace, rig, plan.elevations if plan else [rig.config.arm.start_deg])
+        tried = f"{saved.name}; to see that it still holds, lay its board on the table and add --board" if saved else ""
+        findings.facts.append(f"calibration: {tried or 'none, so captures have nominal angles'}")
     with _noting(findings), orderly_stop(), claimed(workspace, rig) as custody:
         with _noting(findings):
             custody.require_clear()

@@ -36,6 +36,8 @@ class State(BaseModel, frozen=True):
     arm_deg: float | None = None
     """Where the arm was last sent. None if it rests at its start."""
     arrived: bool = True
+    arm_set: str | None = None
+    """When an arm with no switch was last put at its start by hand, which gave it another zero."""
 
 
 class Custody:

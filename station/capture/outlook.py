@@ -6,6 +6,9 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from station.calibrating.store import Saved
+from station.calibration.rig_fit import RigCalibration
+from station.capture.calibrated import calibration_for
 from station.capture.plan import Plan, Stop, plan_grid
 from station.capture.request import Request
 from station.capture.saving import name_of
@@ -35,6 +38,8 @@ class Outlook:
     stops: list[Stop]
     disk: Path
     """A folder on the disk that takes the frames."""
+    calibration: Saved[RigCalibration] | None = None
+    """For a new pass."""
 
     @property
     def missing(self) -> int:
@@ -68,7 +73,11 @@ def look_ahead(
     last = next((held for held in captures if (held.info.source, held.info.label, held.info.test) == wanted), None)
     frames = last.frames() if last and not request.restart else []
     if last is None or request.restart or not any(isinstance(entry, Frame) for entry in last.journal().entries):
-        return Outlook(name, plan, settings, None, last, [], [], plan.stops(), frames_folder(workspace, rig))
+        # No calibration knows of another zoom or distance.
+        saved = calibration_for(
+            workspace, rig, plan.elevations, wanted=not (request.uncalibrated or request.settings())
+        )
+        return Outlook(name, plan, settings, None, last, [], [], plan.stops(), frames_folder(workspace, rig), saved)
     if changes := _changes(last.info.settings, settings):
         raise StationError(
             f"{name}: its {len(frames):,} frames were taken with other settings ({changes}); put those back, "
@@ -80,7 +89,8 @@ def look_ahead(
     for done, frame in enumerate(frames, 1):
         (whole if _is_whole(last, frame) else damaged).append(frame)
         progress(f"Checking {name}", done, len(frames))
-    stops = plan.stops(set(map(name_of, whole)))
+    if stops := plan.stops(set(map(name_of, whole))):
+        calibration_for(workspace, rig, plan.elevations, wanted=False)
     return Outlook(name, plan, settings, last, None, whole, damaged, stops, last.files_folder)
 
 

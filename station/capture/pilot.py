@@ -69,8 +69,9 @@ class Pilot:
         low, high = table.range_deg
         return next((angle for angle in (angle_deg, angle_deg + 360, angle_deg - 360) if low <= angle <= high), None)
 
-    def turn(self, angle_deg: float) -> None:
-        table, reachable = self.rig.table, self.reachable(angle_deg)
+    def turn(self, angle_deg: float, *, exactly: bool = False) -> None:
+        """Unless `exactly`, it may go to the same side a turn away."""
+        table, reachable = self.rig.table, None if exactly else self.reachable(angle_deg)
         before = table.angle_deg
         self._moved |= table.move_to(angle_deg if reachable is None else reachable) != before
 

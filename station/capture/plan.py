@@ -84,13 +84,8 @@ class Plan:
             "capture.step_deg": self.step_deg,
             "capture.lowest_deg": self.elevations[0],
             "capture.highest_deg": self.elevations[-1],
-            "arm.waypoints": {f"{angle:g}": line for angle, line in config.arm.waypoints.items()},
-            "table.reversed": config.table.reversed,
-            "table.start_deg": config.table.start_deg,
-            "arm.reversed": config.arm.reversed,
-            "arm.start_deg": config.arm.start_deg,
             **{f"lamps.lights.{name}": config.lamps.lights[name].model_dump() for name in self.lights},
-            **{f"camera.{key}": value for key, value in config.camera.model_dump(exclude=_FREE_TO_CHANGE).items()},
+            **rig_settings(config),
         }
 
     def seconds(self, stops: Collection[Stop]) -> float:
@@ -120,6 +115,17 @@ class Plan:
         # A JPEG stays under a byte a pixel, and a RAW file under two. Other cameras may deliver 16 bits.
         depth = {"opencv": 3, "gphoto2": 1 + 2 * camera.raw}.get(camera.driver, 6)
         return frames * (depth * camera.width * camera.height + _OVERHEAD_BYTES)
+
+
+def rig_settings(config: Config) -> dict[str, JsonValue]:
+    return {
+        "arm.waypoints": {f"{angle:g}": line for angle, line in config.arm.waypoints.items()},
+        "table.reversed": config.table.reversed,
+        "table.start_deg": config.table.start_deg,
+        "arm.reversed": config.arm.reversed,
+        "arm.start_deg": config.arm.start_deg,
+        **{f"camera.{key}": value for key, value in config.camera.model_dump(exclude=_FREE_TO_CHANGE).items()},
+    }
 
 
 def plan_grid(config: Config, step_deg: float | None = None, *, test: bool = False) -> Plan:

@@ -17,20 +17,22 @@ from station.capture.quality import BLURRED, CLIPPED
 from station.errors import StationError
 from station.photos import Pixels, decode_photo
 from station.threads import in_threads
+from station.views.masks import Masks
 from station.workspace.files import write_durably
 from station.workspace.inventory import leading_pass, shares_axes
-from station.workspace.passes import Pass
+from station.workspace.passes import CALIBRATED, Pass
 from station.workspace.records import Event, Frame, Quality, Withdrawal
 
 REPORT = "report.html"
 
 _ROWS, _COLUMNS, _TILE = 4, 6, 138
 _MOST_LINES = 200
+_MASKS = "What is left out is tinted magenta: that should be all of the backdrop, the table, shadows and holes."
 
 Item = TypeVar("Item")
 
 
-def write_report(held: Pass, passes: Sequence[Pass]) -> Path:
+def write_report(held: Pass, passes: Sequence[Pass], masks: Masks | None = None) -> Path:
     entries, frames, waiting = held.journal().entries, held.frames(), held.unconfirmed()
     events = [entry for entry in entries if isinstance(entry, Event)]
     withdrawn = Counter(entry.reason for entry in entries if isinstance(entry, Withdrawal))
@@ -40,6 +42,7 @@ def write_report(held: Pass, passes: Sequence[Pass]) -> Path:
         *(pages.paragraph(line, "warning") for line in _warnings(held, passes, frames, events)),
         pages.table((), _facts(held, frames, events, withdrawn.total())),
         pages.section("Contact sheet", *contact_sheet(held, frames)),
+        *([pages.section("Masks", _MASKS, *contact_sheet(held, frames, masks))] if masks else []),
         pages.section("Coverage", _coverage(frames, waiting)),
         pages.section(
             "Sharpness and exposure",
@@ -60,13 +63,13 @@ def write_report(held: Pass, passes: Sequence[Pass]) -> Path:
     return held.folder / REPORT
 
 
-def contact_sheet(held: Pass, frames: list[Frame]) -> list[pages.Html]:
-    """Views spread over the grid under the brightest light, and one row under each of the others."""
+def contact_sheet(held: Pass, frames: list[Frame], masks: Masks | None = None) -> list[pages.Html]:
+    """Views spread over the grid under the brightest light, and without `masks` a row under each of the others."""
     chosen: list[Frame] = []
     glow: Counter[str] = Counter()
     for frame, quality in _measured(frames):
         glow[frame.light] += round(quality.brightness)
-    for index, (light, _) in enumerate(glow.most_common()):
+    for index, (light, _) in enumerate(glow.most_common(1 if masks else None)):
         rings: dict[float, list[Frame]] = {}
         for frame in sorted((frame for frame in frames if frame.light == light), key=requested):
             rings.setdefault(requested(frame)[0], []).append(frame)
@@ -74,7 +77,7 @@ def contact_sheet(held: Pass, frames: list[Frame]) -> list[pages.Html]:
             chosen += _spread(ring, _COLUMNS, closed=False)
     # Several large frames at once would need more memory than the capture did.
     large = bool(frames) and frames[0].width * frames[0].height > 4e6
-    tiles = map(partial(_tile, held), chosen) if large else in_threads(partial(_tile, held), chosen)
+    tiles = (map if large else in_threads)(partial(_tile, held, masks), chosen)
     return [
         pages.picture(tile, "{:g}° up, {:g}°, ".format(*requested(frame)) + frame.light, longest=_TILE)
         for frame, tile in zip(chosen, tiles, strict=True)
@@ -82,11 +85,14 @@ def contact_sheet(held: Pass, frames: list[Frame]) -> list[pages.Html]:
     ]
 
 
-def _tile(held: Pass, frame: Frame) -> Pixels | None:
+def _tile(held: Pass, masks: Masks | None, frame: Frame) -> Pixels | None:
     try:
         pixels = decode_photo(held.read(frame), frame.file).pixels
     except StationError:
         return None
+    if masks and frame in masks:
+        tinted = cv2.add(pixels // 2, np.array([(110.0, 0, 110, 0)]).T)
+        pixels = np.where(masks.computed(frame)[..., None] > 0, pixels, tinted).astype(np.uint8)
     scale = min(1, _TILE / max(pixels.shape[:2]))
     return np.asarray(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
 
@@ -107,7 +113,9 @@ def _outcome(held: Pass, frames: int, waiting: int, events: list[Event]) -> page
 
 
 def _warnings(held: Pass, passes: Sequence[Pass], frames: list[Frame], events: list[Event]) -> list[str]:
-    lines = [str(event.details["cause"]) for event in events if event.event == "warning"]
+    # A calibration that fits puts an end to what was said of an earlier one.
+    mended = CALIBRATED if held.calibration() else ""
+    lines = [str(e.details["cause"]) for e in events if e.event == "warning" and e.details.get("of") != mended]
     if held.info.source == "simulated":
         lines.append("These frames are simulated.")
     if not shares_axes(held, passes):
@@ -139,6 +147,7 @@ def _facts(held: Pass, frames: list[Frame], events: list[Event], withdrawn: int)
         "Pass": ", ".join(filter(None, (held.folder.name, info.label, "test views" * info.test))),
         "Started": f"{info.started.astimezone():%Y-%m-%d %H:%M %Z}",
         "Frames": f"{len(frames):,}, of {first.width} x {first.height} pixels" if first else "",
+        "Poses": f"calibrated by {name}" if (name := held.calibration().get("name")) else "nominal: no calibration",
         "Kept in": info.frames_at or "",
         "Camera": ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in controls.items()),
         "Size": f"{info.t_z:g} % of the first pass's" * (info.t_z != 100),

@@ -24,6 +24,8 @@ class Request:
     size_mm: tuple[float, float] | None = None
     """The object's width as it turns, and its height above the table."""
     notes: Mapping[str, str] = field(default_factory=dict)
+    uncalibrated: bool = False
+    """Take nominal angles, though the workspace has a calibration."""
     restart: bool = False
     """Set the earlier capture aside and begin again."""
     home_arm: bool = False

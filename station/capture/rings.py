@@ -16,6 +16,7 @@ from station.capture.pilot import Pilot, Views, pixels_of
 from station.capture.plan import Plan, Shot, Stop
 from station.capture.quality import FINE_STEP_DEG, misfits
 from station.capture.saving import Saver, Taken, event, name_of, set_aside
+from station.views.calibrated import stored_geometry
 from station.workspace.passes import Pass
 from station.workspace.records import Confirmation, Frame, Quality
 
@@ -40,6 +41,7 @@ class Rings:
         unconfirmed = held.unconfirmed()
         self._waiting = {name for name, frame in self.frames.items() if frame.file in unconfirmed}
         self._first_tells = True
+        self._geometry = stored_geometry(held)
         self.pictures = 0
         """Taken so far, retakes included."""
 
@@ -53,7 +55,7 @@ class Rings:
         self._pilot.lift(elevation)
         anchor = self._anchors.get(elevation)
         self._shoot(self._plan.stops(self.frames, [elevation]), anchor)
-        telling = bool(anchor and self._judge.require_tellingly(anchor, 360))
+        telling = bool(anchor and self._judge.require_tellingly(anchor, self._full_turn_deg()))
         self.flush()
         ring = [self.frames[name] for name in sorted(self._waiting) if requested(self.frames[name])[0] == elevation]
         looks = self._look_again(ring) if anchor else 0
@@ -84,6 +86,13 @@ class Rings:
 
     def close(self) -> None:
         self._saver.close()
+
+    def _full_turn_deg(self) -> float:
+        """A calibrated table is back at its anchor a little before or after 360."""
+        if self._geometry is None or self._plan.config.table.endless:
+            return 360
+        angle_deg = 360 / self._geometry.table.scale
+        return angle_deg if angle_deg <= self._pilot.rig.table.range_deg[1] else 0
 
     def _shoot(self, stops: list[Stop], anchor: Views | None) -> None:
         pilot, rig = self._pilot, self._pilot.rig

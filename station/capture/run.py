@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from station.capture.applying import vetted_masks
 from station.capture.beginning import add_notes
 from station.capture.clearance import require_clearance
 from station.capture.custody import claimed
@@ -16,12 +17,11 @@ from station.capture.request import Request
 from station.capture.saving import storing
 from station.capture.session import Session
 from station.capture.signals import orderly_stop
-from station.capture.truth import TRUTH, write_truth
+from station.capture.truth import write_truths
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
-from station.workspace.inventory import is_finished
 from station.workspace.names import clean_name
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -71,9 +71,9 @@ def capture(
             assert held
             # A kill may have come between the last frame and these.
             if worked or request.notes or not (held.folder / REPORT).exists():
-                write_report(held, workspace.passes(name))
+                write_report(held, workspace.passes(name), vetted_masks(held, progress))
             ending.report = held.folder / REPORT
-            _write_truths(workspace.passes(name), held if worked else None)
+            write_truths(workspace.passes(name), afresh=worked)
         frames, before = held.frames(), set(map(_identity, outlook.whole))
         kept = sum(_identity(frame) in before for frame in frames)
         ending.message = f"{name}: {len(frames):,} frames in {held.files_folder}"
@@ -104,13 +104,6 @@ def _work(
                 with suppress(OSError, StationError):
                     ending.report = write_report(session.held, workspace.passes(outlook.name))
             raise
-
-
-def _write_truths(passes: list[Pass], changed: Pass | None) -> None:
-    """Any pass can change the axes and the scale that test views are measured in."""
-    for held in passes:
-        if held.info.test and is_finished(held) and (changed or not (held.files_folder / TRUTH).exists()):
-            write_truth(held, passes)
 
 
 @contextmanager

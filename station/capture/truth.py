@@ -11,10 +11,17 @@ from station.tables import POSE_COLUMNS, encode_table
 from station.threads import in_threads
 from station.views.posed import View, views_of
 from station.workspace.files import write_durably
-from station.workspace.inventory import leading_pass, shares_axes
+from station.workspace.inventory import is_finished, leading_pass, shares_axes
 from station.workspace.passes import Pass
 
 TRUTH = "truth.csv"
+
+
+def write_truths(passes: list[Pass], *, afresh: bool) -> None:
+    """Any pass can change the axes and the scale that test views are measured in."""
+    for held in passes:
+        if held.info.test and is_finished(held) and (afresh or not (held.files_folder / TRUTH).exists()):
+            write_truth(held, passes)
 
 
 def write_truth(held: Pass, passes: list[Pass]) -> Path:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from station.cli.console import AsJson, say, shown_progress, workspace_of
+from station.cli.capturing import HomeArm, may_home, rig_progress
+from station.cli.console import AsJson, count, finish, say, shown_progress, workspace_of
 from station.errors import StationError
 
 if TYPE_CHECKING:
@@ -67,16 +68,20 @@ def print_board(
 def camera(
     context: typer.Context,
     source: Annotated[
-        Path, typer.Option("--from", help="A folder of photos of the board, or a camera's YAML file from OpenCV.")
-    ],
+        Path | None, typer.Option("--from", help="Not the rig: a folder of photos, or a YAML file from OpenCV.")
+    ] = None,
+    home_arm: HomeArm = False,
     spec: Spec = None,
     ruler: Ruler = 100,
     as_json: AsJson = False,
 ) -> None:
     """Measure the focal length and the lens's distortion.
 
-    Take 10 to 20 photos, with the board tilted in different directions and reaching every corner of the picture.
+    Fix the board to the table, and the rig takes the views. With no arm, prop up one of its edges by 20 to 30 degrees.
+    Or take 10 to 20 photos, with the board tilted in different directions and reaching every corner of the picture.
 
+    \b
+    Example: station calibrate camera
     Example: station calibrate camera --from photos --board chessboard:9x6:25
     """
     from station.calibrating.folders import camera_views
@@ -85,6 +90,9 @@ def camera(
     from station.calibration.camera_fit import CameraCalibration, fit_camera, require_grid
 
     store, board = Calibrations(workspace_of(context)), _board(spec, ruler)
+    if source is None:
+        _show(_on_the_rig(context, "camera", board, home_arm, as_json), as_json)
+        return
     if source.is_file():
         _show(store.save(CameraCalibration(intrinsics=read_opencv_yaml(source)), simulated=False), as_json)
         return
@@ -99,17 +107,20 @@ def camera(
 def rig(
     context: typer.Context,
     source: Annotated[
-        Path, typer.Option("--from", help="A folder of photos, with a poses.csv of file,phi_y and, for an arm, phi_x.")
-    ],
+        Path | None, typer.Option("--from", help="Not the rig: photos and a poses.csv of file,phi_y and perhaps phi_x.")
+    ] = None,
+    home_arm: HomeArm = False,
     spec: Spec = None,
     ruler: Ruler = 100,
     as_json: AsJson = False,
 ) -> None:
     """Measure the table's and the arm's axes, ratios and backlash, and the camera's mount.
 
-    The board or the markers must lie untouched on the table. Exits with 1, naming the setting to change, if an axis
-    runs backwards, slips or has the wrong ratio.
+    The board or the markers must lie untouched on the table. The rig takes up to 5 minutes, and measures the lens too.
+    Exits with 1, naming the setting to change, if an axis runs backwards, slips or has the wrong ratio.
 
+    \b
+    Example: station calibrate rig
     Example: station calibrate rig --from steps --board aruco:30:DICT_4X4_50
     """
     from station.calibrating.folders import rig_views
@@ -117,13 +128,18 @@ def rig(
     from station.calibration.rig_fit import fit_rig
 
     store, board = Calibrations(workspace_of(context)), _board(spec, ruler)
-    if not (lens := store.current_camera()):
-        raise StationError(f"{store.folder}: holds no camera calibration; run `station calibrate camera` first")
-    with _naming_rejects(as_json), shown_progress() as progress:
-        folder = rig_views(source, board, progress)
-        result = fit_rig(folder.views, board, lens.result)
     before = store.current_name("rig")
-    saved = store.save(result, simulated=folder.simulated or lens.simulated)
+    if source is None:
+        saved = _on_the_rig(context, "rig", board, home_arm, as_json)
+    else:
+        with _naming_rejects(as_json), shown_progress() as progress:
+            folder = rig_views(source, board, progress) if store.current_name("camera") else None
+            if not (folder and (lens := store.current_camera(simulated=folder.simulated))):
+                raise StationError(
+                    f"{store.folder}: holds no calibration of this camera; run `station calibrate camera` first"
+                )
+            saved = store.save(fit_rig(folder.views, board, lens.result), simulated=folder.simulated)
+    result = saved.result
     _show(saved, as_json)
     for fault in result.faults:
         say(f"error: {fault}")
@@ -133,9 +149,32 @@ def rig(
         from station.calibrating.summary import camera_move
 
         with _as_note():
-            old = store.rig(before).result
-            if not old.faults and (move := camera_move(old.geometry, result)):
+            old = (earlier := store.rig(before)).result
+            if earlier.simulated == saved.simulated and not old.faults and (move := camera_move(old.geometry, result)):
                 say(f"note: the camera's pose differs from {before} by {move[0]:.2f} degrees and {move[1]:.1f} mm")
+
+
+@calibrate.command()
+def apply(
+    context: typer.Context,
+    name: Annotated[
+        str | None, typer.Argument(help="As `calibrate list` shows it.  [default: the current one]")
+    ] = None,
+    objects: Annotated[list[str] | None, typer.Option("--object", help="Only this object; may be repeated.")] = None,
+) -> None:
+    """Give earlier captures the poses of a calibration. No frame changes.
+
+    A capture whose own frames contradict it keeps the poses that it had.
+
+    Example: station calibrate apply rig-2 --object cup
+    """
+    from station.capture.applying import apply_calibration
+
+    with shown_progress() as progress:
+        result = apply_calibration(workspace_of(context), name, objects=objects or (), progress=progress)
+    if result.passes:
+        say("Next: station train")
+    finish(f"{result.name} gives the poses of {count(len(result.passes), 'capture')}", result.problems)
 
 
 @calibrate.command("list")
@@ -171,6 +210,16 @@ def use(context: typer.Context, name: Annotated[str, typer.Argument(help="As `ca
 
     Calibrations(workspace_of(context)).use(name)
     print(f"{name} is now current")
+
+
+def _on_the_rig(context: typer.Context, kind: str, board: "Board", home_arm: bool, as_json: bool) -> "Saved[Any]":
+    from station.capture.measuring import calibrate_camera, calibrate_rig
+    from station.rig.assembly import assemble
+
+    rig = assemble(workspace := workspace_of(context))
+    home_arm, measure = may_home(workspace, rig, home_arm), calibrate_rig if kind == "rig" else calibrate_camera
+    with _naming_rejects(as_json), rig_progress(rig) as progress:
+        return measure(workspace, rig, board, home_arm=home_arm, progress=progress)
 
 
 def _board(spec: str | None, ruler_mm: float = 100) -> "Board":

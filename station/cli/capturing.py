@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+HomeArm = Annotated[bool, typer.Option("--home-arm", help="You are watching, so an arm that was left up may home.")]
+
 
 @commands.command()
 def capture(
     context: typer.Context,
-    name: Annotated[str, typer.Option("--object", metavar="NAME", help="The object on the table.")],
+    name: Annotated[str | None, typer.Option("--object", metavar="NAME", help="The object on the table.")] = None,
     step: Annotated[
         float | None, typer.Option(metavar="DEGREES", help="Between views.  [default: that of station.yaml]")
     ] = None,
@@ -39,6 +41,12 @@ def capture(
     test: Annotated[
         bool, typer.Option("--test", help="Take test views with a truth.csv. They are never trained on.")
     ] = False,
+    empty: Annotated[
+        bool, typer.Option("--empty", help="Take the empty table, for better masks. Do so after the object.")
+    ] = False,
+    uncalibrated: Annotated[
+        bool, typer.Option("--uncalibrated", help="Use nominal angles, though there is a calibration.")
+    ] = False,
     label: Annotated[str, typer.Option("--pass", metavar="LABEL", help="Take a further pass of the object.")] = "",
     zoom: Annotated[float | None, typer.Option(metavar="MM", help="The focal length of a further pass.")] = None,
     distance: Annotated[
@@ -48,9 +56,7 @@ def capture(
         list[str] | None, typer.Option("--note", metavar="KEY=TEXT", help="Kept with the pass; may be repeated.")
     ] = None,
     restart: Annotated[bool, typer.Option("--restart", help="Set the earlier capture aside and begin again.")] = False,
-    home_arm: Annotated[
-        bool, typer.Option("--home-arm", help="You are watching, so an arm that was left up may home.")
-    ] = False,
+    home_arm: HomeArm = False,
     table_at_start: Annotated[
         bool, typer.Option("--table-at-start", help="You have turned a table with no switch to where it began.")
     ] = False,
@@ -64,11 +70,13 @@ def capture(
     from dataclasses import replace
 
     from station.capture import bench, run
-    from station.capture.bearings import needs_watching
-    from station.capture.custody import Custody
     from station.capture.request import Request
     from station.rig.assembly import assemble
 
+    if empty and (dry_run or rehearse or restart or label or notes):
+        raise typer.BadParameter("takes no --dry-run, --rehearse, --restart, --pass or --note", param_hint="--empty")
+    if name is None and not empty:
+        raise typer.BadParameter("name the object on the table, as in --object cup", param_hint="--object")
     request = Request(
         test=test,
         label=label,
@@ -76,25 +84,25 @@ def capture(
         distance_mm=distance,
         size_mm=_size(size),
         notes=_notes(notes or []),
+        uncalibrated=uncalibrated,
         restart=restart,
         home_arm=home_arm,
         table_at_start=table_at_start,
     )
     workspace = workspace_of(context)
     rig = assemble(workspace)
+    if empty or name is None:
+        return _capture_empty(workspace, rig, name, step, replace(request, home_arm=may_home(workspace, rig, home_arm)))
     if dry_run:
         return _foretell(workspace, name, rig, step, request)
     if rehearse:
         say("Rehearsing at a quarter of the speed; homing keeps its own. Ctrl-C brakes.")
-        with _progress(rig) as progress:
+        with rig_progress(rig) as progress:
             bench.rehearse(workspace, rig, step=step, request=request, progress=progress)
         return print("The whole path was traced. No frame was stored.")
-    custody = Custody(workspace, rig)
-    if not home_arm and sys.stdin.isatty() and custody.state.latch is None and needs_watching(rig, custody):
-        question = "The arm was left along its path and has to home. Is its way clear?"
-        request = replace(request, home_arm=typer.confirm(question, err=True))
+    request = replace(request, home_arm=may_home(workspace, rig, home_arm))
     try:
-        with _progress(rig) as progress:
+        with rig_progress(rig) as progress:
             result = run.capture(workspace, name, rig=rig, step=step, request=request, progress=progress)
     except (KeyboardInterrupt, SystemExit):
         once = {"--restart": restart, "--table-at-start": table_at_start}
@@ -104,7 +112,29 @@ def capture(
     return _print_result(result)
 
 
-def _progress(rig: "Rig") -> AbstractContextManager[Progress]:
+def may_home(workspace: "Workspace", rig: "Rig", given: bool) -> bool:
+    """Asks an operator who is there, if the arm needs watching."""
+    from station.capture.bearings import needs_watching
+    from station.capture.custody import Custody
+
+    custody = Custody(workspace, rig)
+    if not given and sys.stdin.isatty() and custody.state.latch is None and needs_watching(rig, custody):
+        return typer.confirm("The arm was left along its path and has to home. Is its way clear?", err=True)
+    return given
+
+
+def _capture_empty(
+    workspace: "Workspace", rig: "Rig", like: str | None, step: float | None, request: "Request"
+) -> None:
+    from station.capture.errands import capture_empty
+
+    with rig_progress(rig) as progress:
+        held = capture_empty(workspace, rig, like=like, step=step, request=request, progress=progress)
+    print(f"The empty table: {held.info.expected:,} frames in {held.folder}")
+    say("Next: station train")
+
+
+def rig_progress(rig: "Rig") -> AbstractContextManager[Progress]:
     """A moving bar would paint over the prompts."""
     return nullcontext(silent) if rig.attended else shown_progress()
 
@@ -139,6 +169,8 @@ def _foretell(workspace: "Workspace", name: str, rig: "Rig", step: float | None,
     )
     if ahead.resumed:
         print(f"Left to take: {ahead.missing:,}")
+    else:
+        print(f"Poses: {f'calibrated by {ahead.calibration.name}' if ahead.calibration else 'nominal angles'}")
     simulated = " of simulated time" if plan.config.simulator else ""
     print(f"Duration: about {timedelta(seconds=round(ahead.seconds))}{simulated}")
     print(f"Disk: up to {outlook.size(ahead.bytes)}, of {outlook.size(outlook.free_bytes(ahead.disk))} free")
@@ -157,6 +189,8 @@ def _print_result(result: "Captured") -> None:
     elif result.kept or result.retaken:
         summary += f" ({result.taken:,} taken now, {result.retaken:,} of them to replace damaged or doubtful ones)"
     print(summary)
+    calibration = held.calibration()
+    print(f"Poses: calibrated by {calibration['name']}" if calibration else "Poses: nominal angles, not calibrated")
     print(f"Report: {result.report}")
     if held.info.test:
         say(f"Next: station evaluate {shlex.quote(str(held.files_folder))}")

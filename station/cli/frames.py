@@ -156,6 +156,7 @@ def _cells(held: "PassSummary") -> tuple[str, ...]:
     remarks = [
         held.label,
         "test views" * held.test,
+        f"calibrated by {held.calibration}" if held.calibration else "nominal angles" * held.nominal,
         "own axes" * held.own_axes,
         f"{held.unconfirmed:,} unconfirmed" * bool(held.unconfirmed),
         *(f"{key}: {' '.join(text.split())}" for key, text in held.notes.items()),

@@ -42,15 +42,26 @@ def check(
     move: Annotated[
         bool, typer.Option("--move", help="Also home, turn the table and raise the arm by 3 degrees. Stand by.")
     ] = False,
+    board: Annotated[
+        bool, typer.Option("--board", help="Instead, try the calibration on its board. The rig moves all the way.")
+    ] = False,
+    home_arm: capturing.HomeArm = False,
 ) -> None:
-    """Try the rig and list all that is wrong. No real rig moves without --move.
+    """Try the rig and list all that is wrong. No real rig moves without --move or --board.
 
     Example: station check --move
     """
     from station.capture.check import check
+    from station.capture.measuring import check_calibration
+    from station.rig.assembly import assemble
 
     ask = (lambda question: typer.confirm(question, err=True)) if sys.stdin.isatty() else None
-    findings = check(workspace_of(context), move=move, ask=ask)
+    workspace = workspace_of(context)
+    if board:
+        rig = assemble(workspace)
+        findings = check_calibration(workspace, rig, home_arm=capturing.may_home(workspace, rig, home_arm))
+    else:
+        findings = check(workspace, move=move, ask=ask)
     for fact in findings.facts:
         print(fact)
     finish(None if findings.problems else "No problem found.", findings.problems)

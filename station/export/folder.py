@@ -13,8 +13,9 @@ from station.progress import Progress, silent
 from station.tables import POSE_COLUMNS, encode_table
 from station.views.masks import Masks
 from station.views.posed import views_of
+from station.workspace.camera_columns import CAMERA_COLUMNS, camera_values
 from station.workspace.files import PARTIAL, write_durably
-from station.workspace.inventory import shares_axes
+from station.workspace.inventory import nominal_note, shares_axes
 from station.workspace.names import clean_name, folder_of
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, Stored
@@ -79,6 +80,7 @@ def _chosen(workspace: Workspace, objects: Sequence[str], result: ExportResult) 
                     kind = "holds test views" if held.info.test else "has axes of its own"
                     result.notes.append(f"{name}, {held.folder.name}: {kind}, and stays in {held.files_folder}")
                     continue
+                result.notes += nominal_note(held)
                 if waiting := held.unconfirmed():
                     result.problems.append(
                         f"{held.folder}: {len(waiting):,} frames are not confirmed; finish its capture first"
@@ -124,7 +126,7 @@ def _files(item: _Item) -> dict[str, Stored | None]:
 
 
 def _table(frames: list[_Item]) -> bytes:
-    rows = []
+    rows, metric = [], CAMERA_COLUMNS if any(item.frame.camera_from_object for item in frames) else ()
     for item in frames:
         file, *others = _files(item)
         mask = next((other for other in others if other.startswith("masks/")), "")
@@ -134,8 +136,9 @@ def _table(frames: list[_Item]) -> bytes:
             getattr(item.pose or item.frame.pose, c) if item.pose or c not in ("t_x", "t_y") else None
             for c in POSE_COLUMNS
         ]
-        rows.append([file, item.held.object, *pose, item.frame.light, mask, item.held.folder.name])
-    return encode_table(COLUMNS, rows)
+        camera = camera_values(item.frame) or (None,) * len(metric)
+        rows.append([file, item.held.object, *pose, item.frame.light, mask, item.held.folder.name, *camera])
+    return encode_table((*COLUMNS, *metric), rows)
 
 
 def _refuse_to_overwrite(folder: Path, frames: list[_Item]) -> None:

@@ -9,6 +9,7 @@ from station.calibration.pose import Pose
 from station.errors import StationError
 from station.importing.listing import Listed
 from station.photos import SUFFIXES, decode_photo, read_photo_bytes
+from station.workspace.camera_columns import CameraValues, camera_values, with_camera
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, Stored
 
@@ -21,10 +22,13 @@ class View:
     pose: Pose
     light: str
     mask_sha256: str | None
+    camera: CameraValues
 
     @classmethod
     def of(cls, frame: Frame) -> "View":
-        return cls(frame.sha256, frame.pose, frame.light, frame.mask.sha256 if frame.mask else None)
+        return cls(
+            frame.sha256, frame.pose, frame.light, frame.mask.sha256 if frame.mask else None, camera_values(frame)
+        )
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Original:
     def read(cls, listed: Listed) -> "Original":
         data = read_photo_bytes(listed.path)
         mask = read_photo_bytes(listed.mask) if listed.mask else None
-        view = View(_sha256(data), listed.pose, listed.light, None if mask is None else _sha256(mask))
+        view = View(_sha256(data), listed.pose, listed.light, None if mask is None else _sha256(mask), listed.camera)
         return cls(listed, view, data, mask)
 
     def copy_to(self, draft: Pass) -> Frame:
@@ -69,7 +73,7 @@ class Original:
             mask=mask,
         )
         _write(draft.path(frame), self.data)
-        return frame
+        return with_camera(frame, listed.camera)
 
     def restore(self, held: Pass, frame: Frame) -> bool:
         """Put back those files of the stored frame that are lost or damaged. Return whether any was."""

@@ -10,6 +10,7 @@ from station.calibration.pose import Pose
 from station.errors import StationError
 from station.photos import find_photos
 from station.tables import POSE_COLUMNS, Row, checked_pose_values, read_table
+from station.workspace.camera_columns import CAMERA_COLUMNS, CameraValues, read_camera_values
 from station.workspace.names import clean_name
 
 POSES = "poses.csv"
@@ -31,6 +32,7 @@ class Listed:
     pose: Pose
     light: str = DEFAULT_LIGHT
     mask: Path | None = None
+    camera: CameraValues = ()
     pass_label: str = ""
     """Photos of one object with different labels go into different passes."""
 
@@ -61,7 +63,9 @@ def list_folder(folder: Path, *, pattern: str | None, step: float | None, name: 
 
 def _from_table(table: Path, name: str | None) -> Listing:
     required = ["file", "phi_y"] if name else ["file", "object", "phi_y"]
-    rows = read_table(table, required=required, optional=["object", "light", "mask", "pass", *POSE_COLUMNS])
+    rows = read_table(
+        table, required=required, optional=["object", "light", "mask", "pass", *POSE_COLUMNS, *CAMERA_COLUMNS]
+    )
     if name and rows[0].has("object"):
         raise OptionsError(f"{table}: has an object column; leave out --object")
     listing = Listing()
@@ -89,6 +93,7 @@ def _listed(row: Row, name: str | None) -> Listed:
         pose=Pose(**values),
         light=row.text("light") or DEFAULT_LIGHT,
         mask=row.path("mask"),
+        camera=read_camera_values(row),
         pass_label=row.text("pass"),
     )
 

@@ -89,14 +89,14 @@ def fit_mount(stops: Sequence[Stop], outlines: Floats, start: Mount | None = Non
     poses = _Poses(stops)
     size = start.size if start else float(np.median(np.ptp(outlines, axis=1).max(axis=1) / poses.zooms))
     usual = np.array([0.25, _axis_offset(poses, outlines) / size, 0, 0, 0, 0, 0, 0])
-    pairs = _pairs(poses.arms @ poses.tables, _FIT_PAIRS)
+    pairs = pairs_of(poses.arms @ poses.tables, _FIT_PAIRS)
     # Several values cannot be told apart on one ring or a round object; a weak pull keeps them at rest.
     pull = np.array([3, 30, 1, 10, 10, 1, 20, 20])
 
     def misses(values: Floats) -> Floats:
         focals, centres, transforms = Mount(values, size).arrays(poses)
         slopes = (outlines - centres[:, None]) / focals[:, None, None]
-        gaps = _touch(transforms, slopes, pairs)[0] * 100 / values[0]
+        gaps = touch(transforms, slopes, pairs)[0] * 100 / values[0]
         return np.concatenate([gaps, pull * (values - usual)])
 
     reach = np.array([1, 9, 9, 1, 0.3, 1.2, 0.3, 0.3])
@@ -126,7 +126,7 @@ class Tangents:
         self._cameras, self._outlines = cameras, outlines
         transforms = np.array([camera.camera_from_table for camera in cameras])
         slopes = np.array([camera.slopes(outline) for camera, outline in zip(cameras, outlines, strict=True)])
-        gaps, points = _touch(transforms, slopes, _pairs(transforms[..., :3], _SURFACE_PAIRS))
+        gaps, points = touch(transforms, slopes, pairs_of(transforms[..., :3], _SURFACE_PAIRS))
         self.misfit, self._points = np.inf, points
         if len(points) >= 12 and (transforms[:, 2] @ np.append(np.median(points, axis=0), 1)).min() > 0:
             misses = np.abs(gaps) / np.median(np.ptp(slopes, axis=1).max(axis=1))
@@ -160,13 +160,13 @@ class Tangents:
         return np.asarray(np.quantile(points, (0.003, 0.997), axis=0), np.float64)
 
 
-def _pairs(turns: Floats, most: int) -> NDArray[np.intp]:
+def pairs_of(turns: Floats, most: int) -> NDArray[np.intp]:
     """Views that look neither along nor against each other."""
     pairs = np.argwhere(np.triu(np.abs(turns[:, 2] @ turns[:, 2].T) < 0.88))
     return np.random.default_rng(0).permutation(pairs)[:most]
 
 
-def _touch(transforms: Floats, slopes: Floats, pairs: NDArray[np.intp]) -> tuple[Floats, Floats]:
+def touch(transforms: Floats, slopes: Floats, pairs: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """For both planes of each pair: the angle by which the two grazing rays miss each other, and where they pass."""
     turns = transforms[..., :3]
     eyes = -np.einsum("vij,vi->vj", turns, transforms[..., 3])[pairs.T]

@@ -1,5 +1,6 @@
 """An object's frames with their final poses: about its origin, and at its reference scale."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
@@ -7,23 +8,34 @@ from statistics import median
 import cv2
 import numpy as np
 
-from station.calibration.pose import Floats, Pose, centre_of
+from station.calibration.pose import Floats, Pose, centre_of, wrap_turn
+from station.calibration.rig import RigGeometry
+from station.calibration.rigid import rigid
+from station.calibration.sight import magnification, pose_of, straightening
 from station.errors import StationError
 from station.photos import Pixels
 from station.progress import Progress, silent
 from station.threads import in_threads
+from station.views.calibrated import cameras_of, find_bump, stored_geometry, triangulated
+from station.views.cameras import Camera
 from station.views.masks import Masks, masks_of
 from station.views.middle import fit_middle, middle_at
+from station.workspace.empties import empty_for
+from station.workspace.inventory import is_finished
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
 
+log = logging.getLogger(__name__)
+
 _SAMPLE = 96
+_POLE_DEG = 4.5
 
 
 @dataclass(frozen=True)
 class View:
     held: Pass
     frame: Frame
+    """In a calibrated capture, with the pose, intrinsics and metric pose that the calibration gives it."""
     pose: Pose
     masks: Masks
 
@@ -31,11 +43,30 @@ class View:
         """The RGB pixels and the mask, 255 on the object. A supplied mask or alpha channel wins."""
         return self.masks.load(self.frame)
 
+    def straightened(self) -> tuple[Pixels, Pixels]:
+        """The same, if the camera is known, as an ideal lens would show them that faced the origin."""
+        pixels, mask = self.load()
+        if not (self.frame.intrinsics and self.frame.camera_from_object):
+            return pixels, mask
+        maps = straightening(np.array(self.frame.camera_from_object), self.frame.intrinsics)
+        # Cubic, since the picture is resampled once more, and should stay as sharp as a photo.
+        sharp, soft = cv2.remap(pixels, *maps, cv2.INTER_CUBIC), cv2.remap(mask, *maps, cv2.INTER_LINEAR)
+        return np.asarray(sharp, np.uint8), np.asarray(soft, np.uint8)
+
     def frame_from_upright(self) -> Floats:
         """The 2 x 3 map to this frame from the unrolled view at reference scale, with the origin at (0, 0)."""
         turn = np.asarray(cv2.getRotationMatrix2D((0, 0), self.pose.phi_z, self.pose.t_z / 100), np.float64)
         turn[:, 2] = np.add(centre_of(self.frame.width, self.frame.height), (self.pose.t_x, self.pose.t_y))
         return turn
+
+
+@dataclass(frozen=True)
+class Survey:
+    masks: Masks
+    cameras: dict[str, Camera]
+    """By file. Empty without a calibration, or with one that the frames contradict."""
+    doubt: str | None
+    """How they do."""
 
 
 @dataclass(frozen=True)
@@ -51,18 +82,36 @@ class Extent:
 
 
 def posed_views(passes: Sequence[tuple[Pass, list[Frame]]], *, progress: Progress = silent) -> list[View]:
-    """The views of an object's passes, given oldest first with their frames."""
+    """The views of an object's passes, given oldest first with their frames, to train on."""
     reference = median(frame.pose.t_z for frame in passes[0][1])
     return [
-        replace(view, pose=replace(view.pose, t_z=100 * view.pose.t_z / reference))
+        _level(replace(view, pose=replace(view.pose, t_z=100 * view.pose.t_z / reference)))
         for held, frames in passes
         for view in views_of(held, frames, progress=progress)
     ]
 
 
+def survey(held: Pass, frames: Sequence[Frame], geometry: RigGeometry | None, *, progress: Progress = silent) -> Survey:
+    """The masks, with the help of a pass over the empty table and of a calibration, if there are any."""
+    cameras, doubt = {}, None
+    if geometry:
+        lens = geometry.intrinsics
+        if {(frame.width, frame.height) for frame in frames} == {(lens.width, lens.height)}:
+            cameras = cameras_of(held, frames, geometry)
+        else:
+            doubt = f"its frames are not all {lens.width} x {lens.height}"
+    masks = masks_of(held, frames, empty=empty_for(held), cameras=cameras, progress=progress)
+    if cameras and (bump := find_bump(masks, frames, cameras)):
+        cameras, doubt = {}, str(bump)
+    return Survey(masks, cameras, doubt)
+
+
 def views_of(held: Pass, frames: Sequence[Frame], *, progress: Progress = silent) -> list[View]:
-    """One pass's views, with their masks, and `t_x` and `t_y` on the origin. `t_z` is as recorded."""
-    masks = masks_of(held, frames, progress=progress)
+    """One pass's views, with their masks, and `t_x` and `t_y` on the origin. `t_z` is at the recorded scale."""
+    found = survey(held, frames, stored_geometry(held), progress=progress)
+    if found.doubt:
+        log.warning("warning: %s, %s: has nominal angles, as %s", held.object, held.folder.name, found.doubt)
+    masks = found.masks
     views = [View(held, frame, frame.pose, masks) for frame in frames]
     if held.info.centred:
         return views
@@ -71,7 +120,39 @@ def views_of(held: Pass, frames: Sequence[Frame], *, progress: Progress = silent
         # Too few views for a solid, or none that fits them: the middle of their boxes must do.
         middle = extent_of(views).middle
         origins = [v.frame_from_upright() @ (*middle_at(middle, v.pose.phi_x, v.pose.phi_y), 1) for v in views]
-    return [_about(view, origin) for view, origin in zip(views, origins, strict=True)]
+    if not found.cameras:
+        return [_about(view, origin) for view, origin in zip(views, origins, strict=True)]
+    cameras = [found.cameras[frame.file] for frame in frames]
+    return _measured(views, cameras, triangulated(cameras, origins) if masks.origin_mm is None else masks.origin_mm)
+
+
+def posed_frames(held: Pass, *, progress: Progress = silent) -> list[Frame]:
+    """As recorded, or for a finished and calibrated capture with what the calibration gives them."""
+    if not (held.calibration() and is_finished(held)):
+        return held.frames()
+    return [view.frame for view in views_of(held, held.frames(), progress=progress)]
+
+
+def _measured(views: list[View], cameras: list[Camera], origin_mm: Floats) -> list[View]:
+    lens, table_from_object = cameras[0].intrinsics, rigid(np.eye(3), origin_mm)
+    poses = [camera.camera_from_table @ table_from_object for camera in cameras]
+    usual = median(magnification(pose, lens) for pose in poses)
+    measured = []
+    for view, metric in zip(views, poses, strict=True):
+        pose = pose_of(metric, lens, view.pose.t_z * magnification(metric, lens) / usual, view.pose.phi_y)
+        layer = {"pose": pose, "intrinsics": lens, "camera_from_object": tuple(map(tuple, metric.round(8).tolist()))}
+        measured.append(replace(view, frame=view.frame.model_copy(update=layer), pose=pose))
+    return measured
+
+
+def _level(view: View) -> View:
+    """Near the pole a model needs a view for every table angle, more than it needs their last degree of tilt."""
+    if not (view.frame.intrinsics and view.frame.camera_from_object) or abs(view.pose.phi_x) < 90 - _POLE_DEG:
+        return view
+    pose = view.pose
+    table_deg = wrap_turn(pose.phi_y + np.sign(pose.phi_x) * pose.phi_z)
+    turned = pose_of(np.array(view.frame.camera_from_object), view.frame.intrinsics, 100, table_deg, pole_deg=_POLE_DEG)
+    return replace(view, pose=replace(pose, phi_x=turned.phi_x, phi_y=turned.phi_y, phi_z=turned.phi_z))
 
 
 def extent_of(views: Sequence[View]) -> Extent:
@@ -94,7 +175,8 @@ def extent_of(views: Sequence[View]) -> Extent:
 
 def _box(view: View) -> Floats | None:
     """The silhouette's top left and bottom right corners in the upright view."""
-    borders = cv2.findContours(np.uint8(255) * (view.load()[1] > 127), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    mask = np.uint8(255) * (view.straightened()[1] > 127)
+    borders = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not borders:
         return None
     back = cv2.invertAffineTransform(view.frame_from_upright())

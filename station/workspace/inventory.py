@@ -45,6 +45,10 @@ class PassSummary:
     own_axes: bool
     """Its poses are not in the object's axes."""
     notes: dict[str, str]
+    calibration: str | None
+    """The one that gives a capture its poses."""
+    nominal: bool
+    """It is a capture with none, whose poses are the angles that the rig reported."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +94,15 @@ def shares_axes(held: Pass, passes: Sequence[Pass]) -> bool:
     return held.info.centred or held.info.axes == leading_pass(passes).info.axes
 
 
+def nominal_note(held: Pass) -> list[str]:
+    """A line if it is a capture with no calibration."""
+    if held.info.centred or held.calibration():
+        return []
+    return [f"{held.object}, {held.folder.name}: has nominal angles; see `station calibrate --help` to measure them"]
+
+
 def _summary(held: Pass, passes: Sequence[Pass]) -> PassSummary:
-    frames = held.frames()
+    frames, calibration = held.frames(), held.calibration()
     return PassSummary(
         name=held.folder.name,
         source=held.info.source,
@@ -106,6 +117,8 @@ def _summary(held: Pass, passes: Sequence[Pass]) -> PassSummary:
         unconfirmed=len(held.unconfirmed()),
         own_axes=not shares_axes(held, passes),
         notes=held.notes(),
+        calibration=str(calibration["name"]) if calibration else None,
+        nominal=not (calibration or held.info.centred),
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from station.errors import StationError
 from station.workspace import journal
 from station.workspace.files import make_folder, write_durably
@@ -14,6 +16,7 @@ from station.workspace.records import FORMAT, Confirmation, Entry, Event, Frame,
 HEAD = "pass.json"
 JOURNAL = "journal.jsonl"
 NOTED = "noted"
+CALIBRATED = "calibrated"
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,10 @@ class Pass:
         return {
             key: str(text) for event in self.events() if event.event == NOTED for key, text in event.details.items()
         }
+
+    def calibration(self) -> dict[str, JsonValue]:
+        """The `name` and `geometry` of the one that gives a capture its poses now. Empty on nominal angles."""
+        return next((event.details for event in reversed(self.events()) if event.event == CALIBRATED), {})
 
     @property
     def files_folder(self) -> Path:

@@ -95,6 +95,8 @@ class PassInfo(Record, frozen=True):
     t_z: float = 100
     size_mm: tuple[float, float] | None = None
     """The object's width and height, as the operator gave them."""
+    arm_set: str | None = None
+    """When an arm with no home switch had last been put at its start by hand."""
     frames_at: str | None = None
     """The folder of its files, if that is not the pass's own. A relative one counts from the pass's."""
 

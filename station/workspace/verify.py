@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from station.errors import StationError
 from station.progress import Progress, silent
+from station.workspace.empties import empty_passes
 from station.workspace.inventory import expected_frames
 from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Stored
@@ -30,6 +31,10 @@ def verify(workspace: Workspace, *, progress: Progress = silent) -> Verdict:
                 files += [(held, stored) for stored in _recorded(held, verdict)]
         except StationError as error:
             verdict.damage.append(f"{error} (the rest of {name} was not checked)")
+    try:
+        files += [(held, stored) for held in empty_passes(workspace) for stored in _recorded(held, verdict)]
+    except StationError as error:
+        verdict.damage.append(str(error))
     verdict.files = len(files)
     progress("Verifying", 0, len(files))
     for done, (held, stored) in enumerate(files, 1):

@@ -1,0 +1,109 @@
+"""A capture's calibrated cameras, and whether its own silhouettes bear them out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import JsonValue, TypeAdapter
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from station.calibration.pose import Floats, wrap_signed
+from station.calibration.rig import UP, RigGeometry
+from station.calibration.rigid import turn
+from station.views.cameras import Camera, outline_of, pairs_of, touch
+from station.views.masks import Masks
+from station.views.stops import WORKING_PX
+from station.workspace.passes import Pass
+from station.workspace.records import Frame
+
+_GEOMETRY = TypeAdapter(RigGeometry)
+_VIEWS, _LEAST_PAIRS, _PAIRS = 64, 12, 400
+_BLUR_PX = 0.3
+"""At the masks' working size: gaps that are this much wider than the best can come from the masks alone."""
+
+
+def geometry_as_json(geometry: RigGeometry) -> JsonValue:
+    details: JsonValue = _GEOMETRY.dump_python(geometry, mode="json")
+    return details
+
+
+def stored_geometry(held: Pass) -> RigGeometry | None:
+    details = held.calibration()
+    return _GEOMETRY.validate_python(details["geometry"]) if details else None
+
+
+def cameras_of(held: Pass, frames: Sequence[Frame], geometry: RigGeometry) -> dict[str, Camera]:
+    """By file. Their table has the object's axes, so a pass for which it was put back turned agrees with the first."""
+    turned = turn(UP, held.info.turned_deg)
+    poses: dict[tuple[float, float], Camera] = {}
+    cameras = {}
+    for frame in frames:
+        taken = frame.exposure
+        assert taken
+        # A report of -0.01 is stored as 359.99, which on a table whose ratio is not exact is another place.
+        angles = (
+            taken.reported_phi_x,
+            taken.requested_phi_y + wrap_signed(taken.reported_phi_y - taken.requested_phi_y),
+        )
+        if angles not in poses:
+            poses[angles] = Camera(geometry.intrinsics, (geometry.camera_from_table(*angles) @ turned)[:3])
+        cameras[frame.file] = poses[angles]
+    return cameras
+
+
+@dataclass(frozen=True)
+class Bump:
+    """The turn of the camera in its mount that explains the silhouettes, as the calibrated cameras do not."""
+
+    degrees: float
+    gap_px: float
+    """By how much pairs of views miss each other under the calibration."""
+
+    def __str__(self) -> str:
+        return f"its views miss each other by {self.gap_px:.1f} px, as if the camera had turned by {self.degrees:.1f}°"
+
+
+def find_bump(masks: Masks, frames: Sequence[Frame], cameras: Mapping[str, Camera]) -> Bump | None:
+    """None also if too few silhouettes are whole to tell."""
+    chosen = [frames[index] for index in np.random.default_rng(0).permutation(len(frames))[:_VIEWS]]
+    seen = [(cameras[frame.file], outline) for frame in chosen if (outline := _outline(masks, frame)) is not None]
+    if not seen:
+        return None
+    transforms = np.array([camera.camera_from_table for camera, _ in seen])
+    if len(pairs := pairs_of(transforms[..., :3], _PAIRS)) < _LEAST_PAIRS:
+        return None
+    lens, slopes = seen[0][0].intrinsics, np.array([camera.slopes(outline) for camera, outline in seen])
+    coarse = max(1, max(lens.width, lens.height) / WORKING_PX)
+
+    def gaps(spin_deg: Floats) -> Floats:
+        spun = Rotation.from_rotvec(spin_deg, degrees=True).as_matrix() @ transforms
+        return touch(spun, slopes, pairs)[0] * lens.fx / coarse
+
+    # The weak pull keeps a turn that one ring cannot show at rest.
+    fit = least_squares(lambda spin: np.append(gaps(spin), spin), np.zeros(3), loss="soft_l1", f_scale=0.5, ftol=1e-4)
+    before, after = (float(np.median(np.abs(gaps(spin)))) for spin in (np.zeros(3), fit.x))
+    return Bump(float(np.linalg.norm(fit.x)), before * coarse) if before > 1.5 * after + _BLUR_PX else None
+
+
+def triangulated(cameras: Sequence[Camera], pixels: Sequence[Floats]) -> Floats:
+    """The point of the table that lies nearest to the lines of sight through these pixels."""
+    rows = np.concatenate(
+        [
+            camera.camera_from_table[:2] - camera.slopes(pixel[None]).T * camera.camera_from_table[2]
+            for camera, pixel in zip(cameras, pixels, strict=True)
+        ]
+    )
+    return np.asarray(np.linalg.lstsq(rows[:, :3], -rows[:, 3], rcond=1e-3)[0], np.float64)
+
+
+def _outline(masks: Masks, frame: Frame) -> Floats | None:
+    """None for a silhouette that is cut by the frame."""
+    if frame not in masks:
+        return None
+    mask = masks.computed(frame)
+    borders = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not borders or mask[[0, -1]].any() or mask[:, [0, -1]].any():
+        return None
+    return outline_of(np.concatenate(borders)[:, 0].astype(np.float64))

@@ -1,0 +1,59 @@
+"""Passes over the empty table: empty/pass-1, pass-2, ... They belong to no object."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from station.errors import StationError
+from station.workspace.files import PARTIAL, sync_folder
+from station.workspace.passes import Pass
+from station.workspace.records import Frame, PassInfo
+from station.workspace.store import Workspace
+
+EMPTY = "empty"
+_NAME = "the empty table"
+
+
+def empty_passes(workspace: Workspace) -> list[Pass]:
+    return [Pass.open(_NAME, folder) for folder in sorted((workspace.root / EMPTY).glob("pass-*"))]
+
+
+def draft_empty(workspace: Workspace, info: PassInfo) -> Pass:
+    """The caller holds the rig's lock."""
+    if (draft := workspace.root / EMPTY / PARTIAL).exists():
+        shutil.rmtree(draft)
+    return Pass.create(_NAME, draft, info)
+
+
+def publish_empty(draft: Pass) -> Pass:
+    numbers = (folder.name.removeprefix("pass-") for folder in draft.folder.parent.glob("pass-*"))
+    number = 1 + max((int(number) for number in numbers if number.isdecimal()), default=0)
+    folder = draft.folder.rename(draft.folder.with_name(f"pass-{number}"))
+    sync_folder(folder.parent)
+    return replace(draft, folder=folder)
+
+
+def empty_for(held: Pass) -> tuple[Pass, list[Frame]] | None:
+    """Of the whole ones that were taken as this capture was, the nearest in time."""
+    if held.info.centred:
+        return None
+    found = []
+    for folder in (held.folder.parent.parent.parent / EMPTY).glob("pass-*"):
+        # Masks can do without it; `station verify` names the damage.
+        with suppress(StationError):
+            found.append(Pass.open(_NAME, folder))
+    for other in sorted(found, key=lambda other: abs(other.info.started - held.info.started)):
+        if _scene(other) == _scene(held):
+            with suppress(StationError):
+                frames = other.frames()
+                for frame in frames:
+                    other.read(frame)
+                return other, frames
+    return None
+
+
+def _scene(held: Pass) -> tuple[str, dict[str, JsonValue]]:
+    settings = held.info.settings.items()
+    return held.info.source, {k: v for k, v in settings if not k.startswith(("capture.", "table.", "simulator."))}
