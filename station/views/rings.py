@@ -8,6 +8,7 @@ import cv2
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import binary_fill_holes
 
 from station.calibration.pose import Floats
 from station.photos import Pixels
@@ -77,7 +78,8 @@ class Ring:
             self._plate = np.stack([fill(self._middle, ~grown(sweep, 1)) for fill in (self._filled, filled_across)])
         else:
             self._plate = np.stack([self._empty] * 2)
-            sweep = _differing(self._stack, self._empty, self.noise)
+            # Without the bare table, whose rim would otherwise pass for an outline round the shadows.
+            sweep = self._sweep = sweep & binary_fill_holes(grown(_differing(self._stack, self._empty, self.noise), 2))
         self.masks = [sweep] * len(self.sample)
 
     def count(self, tally: Tally, depths: Sequence[Depth | None]) -> None:
