@@ -3,7 +3,7 @@
     python benchmarks/calibration.py real FOLDER    # holds chessboard/, charuco/ and turntable/
     python benchmarks/calibration.py rigs [COUNT] [FIRST_SEED]
 
-The crooked rig is built here from axes and hinges in a room, and shares no code with the model that is fitted.
+Each rig is calibrated as `station calibrate rig` does it: through the GRBL driver, the fake firmware and the sensor.
 """
 
 import json
@@ -17,125 +17,75 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from station.calibration.boards import DEFAULT_BOARD, parse_board
-from station.calibration.camera import LENS_TERMS, Intrinsics
-from station.calibration.detection import detect
-from station.calibration.plan import duration_s, plan_views
-from station.calibration.rig_fit import fit_rig
-from station.calibration.views import View
-from station.simulators.board import photograph_board
+from station.calibration.camera import LENS_TERMS
+from station.capture.measuring import calibrate_rig
+from station.rig.schema import Config
+from station.rig.simulated import SimulatedRig, simulated_settings
+from station.simulators.build import placement
+from station.workspace.store import Workspace
+
+SIZE = (640, 480)
 
 
-def motion(rotation=None, shift=(0, 0, 0)):
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = np.eye(3) if rotation is None else rotation.as_matrix(), shift
-    return matrix
+def figures(build, table_from_base):
+    """The true values of what a calibration estimates, from the true axes alone: nothing is aligned to the fit."""
+    base_from_room = np.linalg.inv(build.room_from_table @ table_from_base)
+    axis, point = base_from_room[:3, :3] @ build.arm_axis, (base_from_room @ [*build.pivot_mm, 1])[:3]
+    pivot = point - axis * point[0] / axis[0]
+    camera = base_from_room @ build.room_from_camera(0)
+    side = axis @ (camera[:3, 3] - pivot)
+    spoke = camera[:3, 3] - pivot - side * axis
+    ahead = -spoke / np.linalg.norm(spoke)
+    square = np.column_stack([axis, np.cross(ahead, axis), ahead])
+    mount = Rotation.from_matrix(square.T @ camera[:3, :3]).as_euler("XYZ", degrees=True)
+    drives = ("arm_scale", "table_scale", "arm_backlash_deg", "table_backlash_deg")
+    return {
+        **dict(zip(LENS_TERMS, build.lens(*SIZE).terms, strict=True)),
+        **{name: getattr(build, name) for name in drives},
+        **dict(zip(("camera_pitch_deg", "camera_yaw_deg", "camera_roll_deg"), mount, strict=True)),
+        "arm_zero_deg": np.degrees(np.arctan2(spoke @ np.cross(axis, [0, 1, 0]), -spoke[1])),
+        "arm_tilt_deg": -np.degrees(np.arcsin(axis[2])),
+        "arm_miss_mm": pivot[1],
+        "arm_height_mm": pivot[2],
+        "arm_radius_mm": np.linalg.norm(spoke),
+        "arm_side_mm": side,
+    }
 
 
-def hinge(point, axis, degrees):
-    return motion(shift=point) @ motion(Rotation.from_rotvec(axis * degrees, degrees=True)) @ motion(shift=-point)
-
-
-class CrookedRig:
-    """Tilts to 3 degrees, offsets to 10 mm, backlash to 0.5 degrees, scales to 0.5 %, and a distorting lens."""
-
-    def __init__(self, rng):
-        def tilt():
-            direction = rng.normal(size=3)
-            return Rotation.from_rotvec(direction / np.linalg.norm(direction) * rng.uniform(0, 3), degrees=True)
-
-        def offset():
-            return rng.uniform(-10, 10, 3)
-
-        self.table_point, self.table_axis = offset(), (lean := tilt()).apply([0, 0, 1])
-        self.arm_point, self.arm_axis = offset() + np.array([0, 0, 30]), tilt().apply([-1, 0, 0])
-        looking_along_y = Rotation.from_matrix([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
-        self.camera = motion(tilt() * looking_along_y, offset() + np.array([0, -rng.uniform(380, 460), 30]))
-        self.arm_zero = rng.uniform(-3, 3)
-        self.scales, self.slack = rng.uniform(0.995, 1.005, 2), rng.uniform(0, 0.5, 2)
-        lying = motion(Rotation.from_euler("z", rng.uniform(0, 360), degrees=True), offset() * [1, 1, 0])
-        self.board = motion(lean, self.table_point) @ lying @ motion(Rotation.from_rotvec(rng.normal(0, 0.003, 3)))
-        focal = rng.uniform(650, 850)
-        terms = [focal, focal * rng.uniform(0.997, 1.003), *rng.uniform(-10, 10, 2) + np.array([319.5, 239.5])]
-        terms += [rng.uniform(-0.25, 0.1), rng.uniform(-0.1, 0.1), *rng.uniform(-0.001, 0.001, 2), 0]
-        self.lens = Intrinsics.from_terms((640, 480), np.array(terms))
-
-    def room_from_camera(self, phi_x, direction=1):
-        angle = self.scales[0] * phi_x + self.arm_zero - direction * self.slack[0] / 2
-        return hinge(self.arm_point, self.arm_axis, angle) @ self.camera
-
-    def table_turn(self, phi_y, direction=1):
-        return hinge(self.table_point, self.table_axis, self.scales[1] * phi_y - direction * self.slack[1] / 2)
-
-    def photograph(self, board, stop, rng):
-        camera = self.room_from_camera(stop.phi_x, stop.approach[0])
-        pose = np.linalg.inv(camera) @ self.table_turn(stop.phi_y, stop.approach[1]) @ self.board
-        return photograph_board(board, pose, self.lens, rng=rng)
-
-    def room_from_base(self):
-        """The documented frame, from the true axes alone: nothing is aligned to the fit."""
-        z = self.table_axis
-        y = np.cross(z, -self.arm_axis)
-        y /= np.linalg.norm(y)
-        origin = self.table_point + z * (z @ (self.board[:3, 3] - self.table_point))
-        return motion(Rotation.from_matrix(np.column_stack([np.cross(y, z), y, z])), origin)
-
-    def table_from_camera(self, phi_x, phi_y):
-        table = self.table_turn(phi_y) @ np.linalg.inv(self.table_turn(0)) @ self.room_from_base()
-        return np.linalg.inv(table) @ self.room_from_camera(phi_x)
-
-    def figures(self):
-        base_from_room = np.linalg.inv(self.room_from_base())
-        axis, point = base_from_room[:3, :3] @ -self.arm_axis, (base_from_room @ [*self.arm_point, 1])[:3]
-        pivot = point - axis * point[0] / axis[0]
-        camera = base_from_room @ self.room_from_camera(0)
-        side = axis @ (camera[:3, 3] - pivot)
-        spoke = camera[:3, 3] - pivot - side * axis
-        ahead = -spoke / np.linalg.norm(spoke)
-        square = np.column_stack([axis, np.cross(ahead, axis), ahead])
-        mount = Rotation.from_matrix(square.T @ camera[:3, :3]).as_euler("XYZ", degrees=True)
-        return {
-            **dict(zip(LENS_TERMS, self.lens.terms, strict=True)),
-            **dict(zip(("arm_scale", "table_scale"), self.scales, strict=True)),
-            **dict(zip(("arm_backlash_deg", "table_backlash_deg"), self.slack, strict=True)),
-            **dict(zip(("camera_pitch_deg", "camera_yaw_deg", "camera_roll_deg"), mount, strict=True)),
-            "arm_zero_deg": np.degrees(np.arctan2(spoke @ np.cross(axis, [0, 1, 0]), -spoke[1])),
-            "arm_tilt_deg": -np.degrees(np.arcsin(axis[2])),
-            "arm_miss_mm": pivot[1],
-            "arm_height_mm": pivot[2],
-            "arm_radius_mm": np.linalg.norm(spoke),
-            "arm_side_mm": side,
-        }
+def crooked_rig(seed):
+    """As slow as a real rig is by default."""
+    settings = simulated_settings(seed=seed, width=SIZE[0], height=SIZE[1])
+    settings["simulator"]["build"] = {"crooked": seed}
+    del settings["table"]["speed_deg_s"], settings["arm"]["speed_deg_s"], settings["capture"]["settle_s"]
+    return SimulatedRig(Config.model_validate(settings))
 
 
 def rigs(count=50, first_seed=0):
-    board, plan = parse_board(DEFAULT_BOARD), plan_views((0, 90))
-    stops = [stop for stop in plan if stop.shoot]
-    print(f"{len(stops)} views, {duration_s(plan):.0f} s of rig time")
-    worst, held = [], defaultdict(list)
+    worst, held, rig_seconds = [], defaultdict(list), []
     for seed in range(int(first_seed), int(first_seed) + int(count)):
-        rig = CrookedRig(rng := np.random.default_rng(seed))
-        views = [View("", detect(rig.photograph(board, s, rng), board), s.phi_x, s.phi_y, s.approach) for s in stops]
-        started = time.process_time()
-        result = fit_rig(views, board, None)
-        seconds = time.process_time() - started
+        rig, started = crooked_rig(seed), time.process_time()
+        with tempfile.TemporaryDirectory() as folder:
+            result = calibrate_rig(Workspace(folder), rig).result
+        seconds, build = time.process_time() - started, rig.world.build
+        rig_seconds.append(rig.clock.now())
+        # The calibration's origin is level with the board's middle.
+        table_from_base = placement((0, 0, 0), (0, 0, rig.world.board.table_from_board[2, 3]))
         grid = [(x, y) for x in np.arange(0, 90.1, 4.5) for y in np.arange(0, 360, 4.5)]
-        errors = np.array([result.geometry.camera_from_table(*at) @ rig.table_from_camera(*at) for at in grid])
+        truths = np.linalg.inv([build.camera_from_table(*at) @ table_from_base for at in grid])
+        errors = np.array([result.geometry.camera_from_table(*at) for at in grid]) @ truths
         degrees = np.degrees(Rotation.from_matrix(errors[:, :3, :3]).magnitude()).max()
         worst.append((degrees, np.linalg.norm(errors[:, :3, 3], axis=1).max()))
-        for name, truth in rig.figures().items():
-            held[name].append(result.evidence.estimates[name].holds(truth))
+        for name, truth in figures(build, table_from_base).items():
+            held[name].append(name in result.evidence.estimates and result.evidence.estimates[name].holds(truth))
         print(
             f"rig {seed}: {len(result.evidence.used)} views, RMS {result.evidence.rms_px:.3f} px, worst frame "
-            f"{worst[-1][0]:.3f} degrees and {worst[-1][1]:.3f} mm, fitted in {seconds:.1f} s {result.faults or ''}",
+            f"{worst[-1][0]:.3f} degrees and {worst[-1][1]:.3f} mm, {rig_seconds[-1]:.0f} s on the rig, "
+            f"{seconds:.1f} s of CPU {result.faults or ''}",
             flush=True,
         )
-    print(
-        "Each rig's worst frame, degrees and mm: median",
-        np.median(worst, 0).round(3),
-        "worst",
-        np.max(worst, 0).round(3),
-    )
+    middle, top = np.median(worst, 0).round(3), np.max(worst, 0).round(3)
+    print(f"Each rig's worst frame, degrees and mm: median {middle}, worst {top}")
+    print(f"Longest time on the rig, with homing and parking: {max(rig_seconds):.0f} s")
     print(f"95 % intervals that hold the truth: {np.mean(list(held.values())):.1%}")
     print(", ".join(f"{name} {np.mean(hits):.0%}" for name, hits in held.items()))
 

@@ -89,7 +89,10 @@ class Build:
 
     @cached_property
     def room_from_table(self) -> Floats:
-        return placement(self.table_tilt_deg, self.table_offset_mm)
+        """Its zero is where its x axis runs along the arm's, as a calibration has it."""
+        leaning = placement(self.table_tilt_deg, self.table_offset_mm)
+        x, y, _ = self.arm_axis @ leaning[:3, :3]
+        return leaning @ placement((0, 0, np.degrees(np.arctan2(y, x))))
 
     @cached_property
     def arm_axis(self) -> Floats:

@@ -22,6 +22,7 @@ _GEOMETRY = TypeAdapter(RigGeometry)
 _VIEWS, _LEAST_PAIRS, _PAIRS = 64, 12, 400
 _BLUR_PX = 0.3
 """At the masks' working size: gaps that are this much wider than the best can come from the masks alone."""
+_PLAIN_DEG = 0.7
 
 
 def geometry_as_json(geometry: RigGeometry) -> JsonValue:
@@ -77,14 +78,21 @@ def find_bump(masks: Masks, frames: Sequence[Frame], cameras: Mapping[str, Camer
     lens, slopes = seen[0][0].intrinsics, np.array([camera.slopes(outline) for camera, outline in seen])
     coarse = max(1, max(lens.width, lens.height) / WORKING_PX)
 
-    def gaps(spin_deg: Floats) -> Floats:
-        spun = Rotation.from_rotvec(spin_deg, degrees=True).as_matrix() @ transforms
-        return touch(spun, slopes, pairs)[0] * lens.fx / coarse
+    eye_mm = float(np.linalg.norm(transforms[0, :, 3]))
 
-    # The weak pull keeps a turn that one ring cannot show at rest.
-    fit = least_squares(lambda spin: np.append(gaps(spin), spin), np.zeros(3), loss="soft_l1", f_scale=0.5, ftol=1e-4)
-    before, after = (float(np.median(np.abs(gaps(spin)))) for spin in (np.zeros(3), fit.x))
-    return Bump(float(np.linalg.norm(fit.x)), before * coarse) if before > 1.5 * after + _BLUR_PX else None
+    def gaps(move: Floats) -> Floats:
+        """For a turn in degrees, and a shift across the picture by as much as those would make at the table."""
+        moved = Rotation.from_rotvec(move[:3], degrees=True).as_matrix() @ transforms
+        moved[:, :2, 3] += np.radians(move[3:]) * eye_mm
+        return touch(moved, slopes, pairs)[0] * lens.fx / coarse
+
+    # The weak pull keeps at rest what the views cannot show.
+    still = np.zeros(5)
+    fit = least_squares(lambda move: np.append(gaps(move), move), still, loss="soft_l1", f_scale=0.5, ftol=1e-4)
+    before, after = (float(np.median(np.abs(gaps(move)))) for move in (still, fit.x))
+    degrees = float(np.linalg.norm(fit.x[:3]))
+    # A roll hardly widens the gaps, but is well measured.
+    return Bump(degrees, before * coarse) if before > 1.5 * after + _BLUR_PX * (degrees < _PLAIN_DEG) else None
 
 
 def triangulated(cameras: Sequence[Camera], pixels: Sequence[Floats]) -> Floats:

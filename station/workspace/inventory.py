@@ -98,7 +98,7 @@ def nominal_note(held: Pass) -> list[str]:
     """A line if it is a capture with no calibration."""
     if held.info.centred or held.calibration():
         return []
-    return [f"{held.object}, {held.folder.name}: has nominal angles; see `station calibrate --help` to measure them"]
+    return [f"{held.object}, {held.folder.name}: has nominal angles; `station calibrate rig` and `apply` measure them"]
 
 
 def _summary(held: Pass, passes: Sequence[Pass]) -> PassSummary:

@@ -137,7 +137,7 @@ def test_the_lab_is_told_of_success_and_failure_and_text_stays_text(workspace, m
     assert bad["STATION_OUTCOME"] == "failed" and "other settings" in bad["STATION_MESSAGE"]
     page = Path(good["STATION_REPORT"]).read_text()
     assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
-    assert page.count("<img") == 6 and "Complete: all 6 frames" in page
+    assert page.count("<img") == 6 + 3 and "Complete: all 6 frames" in page
     assert "told" not in (result.stored.folder / "journal.jsonl").read_text()
 
 
