@@ -20,6 +20,9 @@ UP = (0.0, 0.0, 1.0)
 LEVEL = rigid(rotation(0, 0))
 """Turns the base's axes into those of a level camera."""
 
+_STEP_DEG = 0.1
+"""A reported angle can differ from the commanded one by part of a motor's step."""
+
 Six = tuple[float, float, float, float, float, float]
 
 
@@ -86,7 +89,7 @@ class FreeArm:
     def camera_from_base(self, phi_x: float, direction: Direction = 1) -> Floats:
         stops = [stop for stop in self.stops if stop.direction == direction] or self.stops
         known = np.array([phi_x if stop.phi_x is None else stop.phi_x for stop in stops])
-        if not known[0] - 1e-3 <= phi_x <= known[-1] + 1e-3:
+        if not known[0] - _STEP_DEG <= phi_x <= known[-1] + _STEP_DEG:
             raise StationError(
                 f"the camera's pose is known at elevations of {known[0]:g} to {known[-1]:g} degrees, not at "
                 f"{phi_x:g}; calibrate the rig with views from there too"

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from station.answers import Answer, Found
+from station.calibrating.store import Saved
 from station.calibration.pose import Pose
+from station.calibration.rig_fit import RigCalibration
+from station.capture.measuring import calibrate_rig
 from station.capture.run import Captured, capture
 from station.errors import StationError
 from station.evaluation import Evaluation, evaluate
@@ -13,9 +16,11 @@ from station.importing import ImportResult, import_folder
 from station.photos import Pixels, decode_photo
 from station.progress import Progress, silent
 from station.recognition.recognizer import Recognizer
+from station.rig.assembly import assemble
 from station.rig.rig import Rig
 from station.training.run import Trained, train
 from station.training.sources import stale_notes
+from station.views.posed import posed_frames
 from station.workspace.models import Method
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -49,6 +54,10 @@ class Station:
         """Take the object's grid, or the rest of it, on `rig` or on the rig of station.yaml."""
         return capture(self.workspace, name, rig=rig, step=step, progress=self._progress)
 
+    def calibrate(self, *, rig: Rig | None = None) -> Saved[RigCalibration]:
+        """Measure the rig and its lens, with the default board on the table. Look at the result's `faults`."""
+        return calibrate_rig(self.workspace, rig or assemble(self.workspace), progress=self._progress)
+
     def import_folder(
         self,
         folder: str | os.PathLike[str],
@@ -64,10 +73,10 @@ class Station:
         return self.workspace.objects()
 
     def frames(self, name: str) -> list[StoredFrame]:
-        """All of an object's frames, pass by pass."""
+        """All of an object's frames, pass by pass. Those of a finished, calibrated capture have its measured poses."""
         if not (passes := self.workspace.passes(name)):
             raise StationError(f"{self.workspace.root}: holds no object {name!r}; capture or import it first")
-        return [StoredFrame(held, frame) for held in passes for frame in held.frames()]
+        return [StoredFrame(held, frame) for held in passes for frame in posed_frames(held, progress=self._progress)]
 
     def train(self, *, method: Method = "paper", grey: bool = False) -> Trained:
         """Objects that cannot be trained are in the result's `problems`."""

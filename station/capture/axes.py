@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from station.calibration.pose import wrap_signed
+from station.capture.anchors import Disturbed, Judge, requested, stored_view
 from station.capture.likeness import Sketch, refine, sweep
 from station.capture.outline import is_cut, outlined
 from station.capture.pilot import Pilot, motorised
@@ -46,6 +47,27 @@ class _Portrait:
 
 def relate(pilot: Pilot, plan: Plan, earlier: Pass, progress: Progress) -> Relation:
     """By four sides of the earlier pass. If no table angle shows them all, the new pass has axes of its own."""
+    relation = _by_outline(pilot, plan, earlier, progress)
+    if relation.axes != earlier.info.axes and _is_untouched(pilot, plan, earlier):
+        return Relation(earlier.info.axes, earlier.info.turned_deg, earlier.info.t_z)
+    return relation
+
+
+def _is_untouched(pilot: Pilot, plan: Plan, earlier: Pass) -> bool:
+    """Whether whole pictures are as they were. That needs no outline, which a visible table spoils."""
+    frames = [frame for frame in _four(earlier, plan) if frame.exposure and frame.light in plan.config.lamps.lights]
+    judge = Judge(pilot)
+    try:
+        for frame in frames:
+            phi_x, phi_y = requested(frame)
+            pilot.lift(min(max(phi_x, plan.elevations[0]), plan.elevations[-1]))
+            judge.require({frame.light: stored_view(earlier, frame)}, phi_y)
+    except Disturbed:
+        return False
+    return bool(frames)
+
+
+def _by_outline(pilot: Pilot, plan: Plan, earlier: Pass, progress: Progress) -> Relation:
     rig, apart = pilot.rig, Relation(axes=uuid4().hex[:8])
     sides = _sides(earlier, plan)
     if not sides:
@@ -87,7 +109,7 @@ def relate(pilot: Pilot, plan: Plan, earlier: Pass, progress: Progress) -> Relat
     return relation if error <= _ALIKE else apart
 
 
-def _sides(earlier: Pass, plan: Plan) -> list[tuple[Frame, _Portrait]]:
+def _four(earlier: Pass, plan: Plan) -> list[Frame]:
     """Of the elevation nearest 30 degrees that the rig can take, which shows both outline and top."""
     waiting, only = earlier.unconfirmed(), plan.config.only_elevations
     spans = [(angle, angle) for angle in only] if only else [(plan.elevations[0], plan.elevations[-1])]
@@ -103,8 +125,12 @@ def _sides(earlier: Pass, plan: Plan) -> list[tuple[Frame, _Portrait]]:
     first = min(frames, key=lambda frame: (round(abs(frame.pose.phi_x - 30)), frame.light != plan.lights[0]))
     ring = [frame for frame in frames if abs(frame.pose.phi_x - first.pose.phi_x) < 0.2 and frame.light == first.light]
     nearest = (min(ring, key=lambda frame: abs(wrap_signed(frame.pose.phi_y - side))) for side in range(0, 360, 90))
+    return list({frame.file: frame for frame in nearest}.values())
+
+
+def _sides(earlier: Pass, plan: Plan) -> list[tuple[Frame, _Portrait]]:
     sides = []
-    for frame in {frame.file: frame for frame in nearest}.values():
+    for frame in _four(earlier, plan):
         if portrait := _portrait(decode_photo(earlier.read(frame), str(earlier.path(frame))).pixels):
             sides.append((frame, portrait))
     return sides

@@ -1,6 +1,5 @@
 """Short runs of the rig, as safe as a capture: over a printed board, and over the empty table."""
 
-import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -31,10 +30,8 @@ from station.rig.rig import Rig
 from station.threads import in_threads
 from station.workspace.empties import draft_empty, publish_empty
 from station.workspace.passes import Pass
-from station.workspace.records import Confirmation, PassInfo
+from station.workspace.records import Confirmation, Frame, PassInfo
 from station.workspace.store import Workspace
-
-log = logging.getLogger(__name__)
 
 _EMPTY_ANGLES = (0.0, 100.0, 220.0)
 """Uneven, so that no mark on the table lies at one place in two of them."""
@@ -144,7 +141,8 @@ def capture_empty(
     controls = controls_of(latest.frames() if latest else [])
     with on_errand(workspace, rig, home_arm=request.home_arm, controls=controls) as pilot, storing(workspace.root):
         require_reach(pilot, plan)
-        saver, frames = Saver(draft := draft_empty(workspace, info)), []
+        saver = Saver(draft := draft_empty(workspace, info))
+        frames: list[Frame] = []
         try:
             for ring, phi_x in enumerate(plan.elevations):
                 pilot.lift(phi_x)

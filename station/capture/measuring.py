@@ -60,7 +60,8 @@ def check_calibration(
     evidence = saved.result.evidence
     lay_board(rig, board := parse_board(evidence.board))
     known = sorted({view.phi_x for view in evidence.used}, key=lambda phi_x: phi_x or 0)
-    elevations = dict.fromkeys(known[index] for index in (len(known) // 3, -1))
+    # Not the ends: a reported angle may lie part of a step outside the limits.
+    elevations = dict.fromkeys(known[len(known) * third // 3] for third in (1, 2))
     with on_errand(workspace, rig, home_arm=home_arm) as pilot:
         angles = sorted(angle if (near := pilot.reachable(angle)) is None else near for angle in _CHECKED_DEG)
         rings = ([Stop(phi_x, phi_y, RISING) for phi_y in angles] for phi_x in elevations)

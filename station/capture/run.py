@@ -71,6 +71,8 @@ def capture(
             assert held
             # A kill may have come between the last frame and these.
             if worked or request.notes or not (held.folder / REPORT).exists():
+                # That of an earlier stop must not outlive an interruption while the masks are found.
+                (held.folder / REPORT).unlink(missing_ok=True)
                 write_report(held, workspace.passes(name), vetted_masks(held, progress))
             ending.report = held.folder / REPORT
             write_truths(workspace.passes(name), afresh=worked)

@@ -36,7 +36,7 @@ def publish_empty(draft: Pass) -> Pass:
 
 
 def empty_for(held: Pass) -> tuple[Pass, list[Frame]] | None:
-    """Of the whole ones that were taken as this capture was, the nearest in time."""
+    """Of the whole ones that were taken as this capture was, the nearest in time, on its grid if there is one."""
     if held.info.centred:
         return None
     found = []
@@ -44,7 +44,8 @@ def empty_for(held: Pass) -> tuple[Pass, list[Frame]] | None:
         # Masks can do without it; `station verify` names the damage.
         with suppress(StationError):
             found.append(Pass.open(_NAME, folder))
-    for other in sorted(found, key=lambda other: abs(other.info.started - held.info.started)):
+    found.sort(key=lambda other: abs(other.info.started - held.info.started))
+    for other in sorted(found, key=lambda other: not other.info.settings.items() <= held.info.settings.items()):
         if _scene(other) == _scene(held):
             with suppress(StationError):
                 frames = other.frames()
