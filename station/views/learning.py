@@ -13,7 +13,7 @@ from station.views.odds import Odds, Tally
 from station.views.rings import Depth, Ring
 from station.views.stops import Stop, spread
 
-_ROUNDS = ((0.6, 0.25), (0.9, 0.12), (0.9, 0.08), (0.9, 0.08))
+_ROUNDS = ((0.6, 0.25), (0.9, 0.12), *[(0.9, 0.08)] * 5)
 """For each round: how far its counts replace what is known of shadows in general, and the hull's dissent."""
 _MISFIT, _DOUBTFUL_MISFIT = 0.02, 0.004
 """Frames that the object fills may have been cropped one by one, and a lone ring is fitted too easily."""
@@ -112,15 +112,18 @@ def _shape(rings: Sequence[Ring], given: Mapping[str, Camera], earlier: Shape | 
     if len(seen) < _LEAST_VIEWS:
         return None
     stops, outlines = [ring.sample[index] for ring, index, _ in seen], np.array([outline for *_, outline in seen])
+    spans = np.ptp(outlines, axis=1) / [stop.size for stop in stops]
+    is_filled, is_lone = np.median(spans.max(axis=1)) > 0.9, len(rings) < 3
+    # One of these raises the bar. With both, no fit could be trusted, and trying is most of a small pass's time.
+    if is_filled and is_lone and not given:
+        return None
     mount, cameras = None, [given[stop.frames[0].file] for stop in stops if given]
     # A calibration that the silhouettes contradict is of no use here.
     if not cameras or (tangents := Tangents(cameras, outlines)).misfit > _MISFIT:
         mount = fit_mount(stops, outlines, earlier.mount if earlier and not earlier.hull.doubt else None)
         cameras = [mount.camera(stop) for stop in stops]
         tangents = Tangents(cameras, outlines)
-    spans = np.ptp(outlines, axis=1) / [stop.size for stop in stops]
-    is_doubtful = len(rings) < 3 or np.median(spans.max(axis=1)) > 0.9
-    if tangents.misfit > (_DOUBTFUL_MISFIT if is_doubtful else _MISFIT):
+    if tangents.misfit > (_DOUBTFUL_MISFIT if is_filled or is_lone else _MISFIT):
         return None
     windowed = [ring.windowed(camera) for (ring, *_), camera in zip(seen, cameras, strict=True)]
     hull = carve(windowed, [ring.masks[index] for ring, index, _ in seen], tangents.bounds(), dissent)

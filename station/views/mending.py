@@ -23,9 +23,11 @@ def without_cloth(mask: Region, pictures: Pixels, plate: Pixels) -> Region:
     contrast = np.maximum.reduce([part for pair in zip(pictures, plate, strict=True) for part in _differences(*pair)])
     faint = mask & (contrast < _FAINT * np.quantile(contrast[mask], 0.85))
     _, _, width, height = cv2.boundingRect(main_pieces(mask & ~faint).view(np.uint8))
-    if max(width / mask.shape[1], height / mask.shape[0]) > _CROPPED:
-        return mask
     labels, areas = pieces_of(faint)
+    if max(width / mask.shape[1], height / mask.shape[0]) > _CROPPED:
+        # Then only what is mostly faint and apart from the rest, such as the strips that pad a cropped frame.
+        labels, areas = pieces_of(mask)
+        areas *= np.bincount(labels[faint], minlength=len(areas)) > 0.9 * areas
     contact = np.bincount(np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]], minlength=len(areas))
     cloth = (contact > _CONTACT / 3 * len(border)) & (areas > 0)
     return main_pieces(opened(mask & ~cloth.take(labels), 1)) if cloth.any() else mask

@@ -140,3 +140,9 @@ def test_a_pass_with_no_object_is_refused(shoot, worn):
 def test_tiny_frames_get_masks_of_their_size(shoot, size):
     taken = shoot("cup", studio("grey", "wood"), size=size)
     assert masks_of(taken.held, taken.frames).computed(taken.frames[0]).shape == size[::-1]
+
+
+def test_the_empty_table_does_not_cost_a_white_object_its_faint_parts(shoot):
+    scene = studio("white", "grey", table_radius_mm=125)
+    taken, empty = shoot("jug", scene), shoot("jug", scene, empty=True, step=120)
+    assert np.mean(taken.overlaps(masks_of(taken.held, taken.frames, empty=(empty.held, empty.frames)))) > 0.96
