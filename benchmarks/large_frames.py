@@ -51,7 +51,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         result = capture(
-            Workspace(folder), "cup", rig=rig, progress=lambda _, done, __: peaks.update({done: peak_mb()})
+            Workspace(folder), "cup", rig=rig, progress=lambda _, done, __: peaks.setdefault(done, peak_mb())
         )
         seconds = time.perf_counter() - start
         gigabytes = sum(file.stat().st_size for file in Path(folder).rglob("*.png")) / 1e9

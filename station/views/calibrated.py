@@ -1,7 +1,6 @@
 """A capture's calibrated cameras, and whether its own silhouettes bear them out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -22,7 +21,10 @@ _GEOMETRY = TypeAdapter(RigGeometry)
 _VIEWS, _LEAST_PAIRS, _PAIRS = 64, 12, 400
 _BLUR_PX = 0.3
 """At the masks' working size: gaps that are this much wider than the best can come from the masks alone."""
-_PLAIN_DEG = 0.7
+_PLAIN_DEG, _PLAIN_BLUR_PX = 0.7, 0.05
+"""A roll hardly widens the gaps, but is well measured, so a large turn needs less of them."""
+_EXPLAINED_PX = 0.8
+"""If no move of the camera brings the gaps below this, the masks are at fault, and say nothing of the camera."""
 
 
 def geometry_as_json(geometry: RigGeometry) -> JsonValue:
@@ -54,20 +56,11 @@ def cameras_of(held: Pass, frames: Sequence[Frame], geometry: RigGeometry) -> di
     return cameras
 
 
-@dataclass(frozen=True)
-class Bump:
-    """The turn of the camera in its mount that explains the silhouettes, as the calibrated cameras do not."""
+def find_bump(masks: Masks, frames: Sequence[Frame], cameras: Mapping[str, Camera]) -> float | None:
+    """By how many pixels the views miss each other, if a camera that has moved in its mount explains that.
 
-    degrees: float
-    gap_px: float
-    """By how much pairs of views miss each other under the calibration."""
-
-    def __str__(self) -> str:
-        return f"its views miss each other by {self.gap_px:.1f} px, as if the camera had turned by {self.degrees:.1f}°"
-
-
-def find_bump(masks: Masks, frames: Sequence[Frame], cameras: Mapping[str, Camera]) -> Bump | None:
-    """None also if too few silhouettes are whole to tell."""
+    None also if too few silhouettes are whole and sound to tell.
+    """
     chosen = [frames[index] for index in np.random.default_rng(0).permutation(len(frames))[:_VIEWS]]
     seen = [(cameras[frame.file], outline) for frame in chosen if (outline := _outline(masks, frame)) is not None]
     if not seen:
@@ -91,8 +84,8 @@ def find_bump(masks: Masks, frames: Sequence[Frame], cameras: Mapping[str, Camer
     fit = least_squares(lambda move: np.append(gaps(move), move), still, loss="soft_l1", f_scale=0.5, ftol=1e-4)
     before, after = (float(np.median(np.abs(gaps(move)))) for move in (still, fit.x))
     degrees = float(np.linalg.norm(fit.x[:3]))
-    # A roll hardly widens the gaps, but is well measured.
-    return Bump(degrees, before * coarse) if before > 1.5 * after + _BLUR_PX * (degrees < _PLAIN_DEG) else None
+    allowed = 1.5 * after + (_BLUR_PX if degrees < _PLAIN_DEG else _PLAIN_BLUR_PX)
+    return before * coarse if before > allowed and after < _EXPLAINED_PX else None
 
 
 def triangulated(cameras: Sequence[Camera], pixels: Sequence[Floats]) -> Floats:

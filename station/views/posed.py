@@ -101,8 +101,8 @@ def survey(held: Pass, frames: Sequence[Frame], geometry: RigGeometry | None, *,
         else:
             doubt = f"its frames are not all {lens.width} x {lens.height}"
     masks = masks_of(held, frames, empty=empty_for(held), cameras=cameras, progress=progress)
-    if cameras and (bump := find_bump(masks, frames, cameras)):
-        cameras, doubt = {}, str(bump)
+    if cameras and (gap_px := find_bump(masks, frames, cameras)):
+        cameras, doubt = {}, f"its views miss each other by {gap_px:.1f} px"
     return Survey(masks, cameras, doubt)
 
 

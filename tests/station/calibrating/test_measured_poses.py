@@ -131,6 +131,13 @@ def test_a_bumped_camera_is_noticed_and_a_new_calibration_mends_the_capture(stat
     assert (trained.built, trained.current, trained.notes) == (["duck"], ["cup"], [])
 
 
+def test_poor_masks_are_not_blamed_on_the_camera(station, make_rig):
+    one_ring = {"lowest_deg": 30, "highest_deg": 30, "lights": ["bright"]}
+    rig = make_rig(studio={"backdrop": "white", "table": "white", "worn": True, "offset_mm": [10, 5]}, capture=one_ring)
+    rig.world.swap_object(built_in("jug"))
+    assert station.capture("duck", rig=rig, step=15).stored.calibration()
+
+
 def test_test_views_have_their_true_poses(station, make_rig):
     held = capture(station.workspace, "cup", rig=(rig := make_rig()), step=40, request=Request(test=True)).stored
     with (held.folder / "truth.csv").open() as file:
