@@ -185,10 +185,20 @@ class GrblController(GrblTalk):
         locked = state.startswith("Alarm")
         if locked and not clear_alarm:
             self._require_power_up_lock(said, position)
-        if locked and not self.homing:
-            self.command("$X")
-        self.needs_homing = locked and self.homing
+        # Homing would open the lock too, but that is left to the next command, which would take it for a new alarm.
+        self.needs_homing = locked and self.homing and not any(position)
+        if locked and not self.needs_homing:
+            self._unlock()
         self._resting = position if self.needs_homing else self._idle_position(position)
+
+    def _unlock(self) -> None:
+        try:
+            self.command("$X")
+        except DeviceError as error:
+            if type(error) is not DeviceError:
+                raise
+            # grblHAL refuses while its stop button is down, or if it insists on homing.
+            raise DeviceError(f"{error}; release its stop button, or switch it off and on, and clear again") from None
 
     def _require_power_up_lock(self, said: list[str], position: Vector) -> None:
         """That lock, unlike an alarm, comes with homing enabled, at zero, and with no switch pressed."""

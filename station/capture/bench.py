@@ -19,7 +19,7 @@ from station.errors import StationError
 from station.photos import encode_png, mark_simulated
 from station.progress import Progress, silent
 from station.rig.rig import Rig
-from station.workspace.files import write_durably
+from station.workspace.files import storing, write_durably
 from station.workspace.store import Workspace
 
 NUDGE_DEG = 10
@@ -28,11 +28,11 @@ _TURN_EVERY_DEG = 30
 
 
 @contextmanager
-def operated(workspace: Workspace, rig: Rig) -> Iterator[Pilot]:
+def operated(workspace: Workspace, rig: Rig, *, camera: bool = False) -> Iterator[Pilot]:
     """The open rig, unless it is in use or latched. Nothing has moved."""
     with orderly_stop(), claimed(workspace, rig) as custody:
         custody.require_clear()
-        with rig.connected(), custody.latching():
+        with rig.connected(camera=camera), custody.latching():
             yield Pilot(rig, custody)
 
 
@@ -93,7 +93,7 @@ def snapshot(
         raise StationError(f"station.yaml has no light {light!r}; choose from {', '.join(lights)}")
     if not Path(file).parent.is_dir():
         raise StationError(f"{Path(file).parent}: no such folder; make it, or name another file")
-    with operated(workspace, rig) as pilot:
+    with operated(workspace, rig, camera=True) as pilot:
         if table is not None or arm is not None:
             _go(pilot, table, arm)
         elif rig.needs_homing and rig.source == "simulated":
@@ -110,7 +110,8 @@ def snapshot(
             data = mark_simulated(data) if simulated else data
         path = Path(file).with_suffix(suffix)
         path = next(free for n in count() if not (free := path.with_stem(path.stem + f"-{n}" * bool(n))).exists())
-        write_durably(path, data)
+        with storing(path):
+            write_durably(path, data)
         picture.release()
     return path
 
@@ -143,7 +144,7 @@ def clear(workspace: Workspace, rig: Rig, *, arm_at_start: bool = False) -> str 
     """Release the latch and the controllers' alarms, and move nothing. Returns why it was latched, if it was."""
     with orderly_stop(), claimed(workspace, rig) as custody:
         cause = custody.state.latch
-        with rig.connected(clear_alarms=True):
+        with rig.connected(clear_alarms=True, camera=False):
             pass
         if rig.alarm:
             raise rig.alarm

@@ -20,7 +20,7 @@ from station.capture.outlook import require_room
 from station.capture.pilot import Pilot
 from station.capture.plan import Shot, plan_grid
 from station.capture.request import Request
-from station.capture.saving import Saver, Taken, storing
+from station.capture.saving import Saver, Taken
 from station.capture.signals import orderly_stop
 from station.drivers.opencv_camera import frames_per_picture
 from station.errors import StationError
@@ -29,6 +29,7 @@ from station.progress import Progress, silent
 from station.rig.rig import Rig
 from station.threads import in_threads
 from station.workspace.empties import draft_empty, publish_empty
+from station.workspace.files import storing
 from station.workspace.passes import Pass
 from station.workspace.records import Confirmation, Frame, PassInfo
 from station.workspace.store import Workspace

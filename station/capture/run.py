@@ -14,7 +14,6 @@ from station.capture.host import keeping_awake, notify
 from station.capture.outlook import Outlook, look_ahead, require_room
 from station.capture.report import REPORT, write_report
 from station.capture.request import Request
-from station.capture.saving import storing
 from station.capture.session import Session
 from station.capture.signals import orderly_stop
 from station.capture.truth import write_truths
@@ -22,6 +21,7 @@ from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
+from station.workspace.files import storing
 from station.workspace.names import clean_name
 from station.workspace.passes import Pass
 from station.workspace.records import Frame

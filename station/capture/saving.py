@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from uuid import uuid4
 
 from pydantic import JsonValue
@@ -17,7 +16,6 @@ from station.capture.pilot import pixels_of
 from station.capture.plan import Shot
 from station.capture.quality import measure
 from station.drivers.devices import Picture
-from station.errors import StationError
 from station.photos import encode_png, mark_simulated
 from station.workspace.files import make_folder
 from station.workspace.passes import Pass
@@ -40,17 +38,6 @@ class Taken:
 
 def event(what: str, /, **details: JsonValue) -> Event:
     return Event(event=what, time=datetime.now(UTC), details=details)
-
-
-@contextmanager
-def storing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StationError(
-            f"{error.filename or folder}: cannot be written ({error.strerror}); "
-            "make room or reconnect the disk, then repeat the command to go on"
-        ) from error
 
 
 def set_aside(held: Pass, frames: list[Frame], reason: str) -> None:

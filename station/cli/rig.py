@@ -19,7 +19,12 @@ Arm = Annotated[float | None, typer.Option(metavar="DEGREES", help="Bring the ar
 @commands.command()
 def init(
     context: typer.Context,
-    rig: Annotated[str, typer.Option(metavar="KIND", help="sim (no hardware), grbl, marlin, zaber, serial or manual.")],
+    rig: Annotated[
+        str,
+        typer.Option(
+            metavar="KIND", help="sim (no hardware), grbl, grblhal, fluidnc, marlin, zaber, serial, manual or dslr."
+        ),
+    ],
 ) -> None:
     """Write a commented station.yaml for a kind of rig.
 

@@ -14,7 +14,7 @@ from station.tables import POSE_COLUMNS, encode_table
 from station.views.masks import Masks
 from station.views.posed import views_of
 from station.workspace.camera_columns import CAMERA_COLUMNS, camera_values
-from station.workspace.files import PARTIAL, write_durably
+from station.workspace.files import PARTIAL, replacing, storing, write_durably
 from station.workspace.inventory import nominal_note, shares_axes
 from station.workspace.names import clean_name, folder_of
 from station.workspace.passes import Pass
@@ -55,13 +55,14 @@ def export_folder(
     folder, result = Path(folder), ExportResult()
     frames = [item for chosen in _chosen(workspace, objects, result) for item in _items(*chosen, result, progress)]
     _refuse_to_overwrite(folder, frames)
-    for done, item in enumerate(frames):
-        progress("Exporting", done, len(frames))
-        for file, stored in _files(item).items():
-            if not (folder / file).exists():
-                _write(folder / file, item.held.read(stored) if stored else item.computed_mask())
-    if frames:
-        write_durably(folder / "poses.csv", _table(frames))
+    with storing(folder):
+        for done, item in enumerate(frames):
+            progress("Exporting", done, len(frames))
+            for file, stored in _files(item).items():
+                if not (folder / file).exists():
+                    _write(folder / file, item.held.read(stored) if stored else item.computed_mask())
+        if frames:
+            write_durably(folder / "poses.csv", _table(frames))
     progress("Exporting", len(frames), len(frames))
     result.frames = len(frames)
     return result
@@ -160,6 +161,5 @@ def _refuse_to_overwrite(folder: Path, frames: list[_Item]) -> None:
 def _write(path: Path, data: bytes) -> None:
     # Renamed into place, so that an interrupted export can be repeated. It is a copy, so it is not worth a sync.
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}{PARTIAL}")
-    partial.write_bytes(data)
-    partial.replace(path)
+    with replacing(partial := path.with_name(f".{path.name}{PARTIAL}"), path):
+        partial.write_bytes(data)

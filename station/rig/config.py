@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from station.errors import StationError
 from station.rig.schema import Config
 from station.rig.wiring import Conflict
-from station.workspace.files import make_folder, write_durably
+from station.workspace.files import make_folder, storing, write_durably
 from station.workspace.store import Workspace
 
 Key = tuple[int | str, ...]
@@ -35,8 +35,9 @@ def init(workspace: Workspace, rig: str = "sim") -> Path:
     text, path = preset(rig), workspace.config_file
     if path.exists() and path.read_bytes() != text:
         raise StationError(f"{path}: already holds other settings; edit it, move it away, or use another folder")
-    make_folder(workspace.root)
-    write_durably(path, text)
+    with storing(path):
+        make_folder(workspace.root)
+        write_durably(path, text)
     return path
 
 

@@ -30,6 +30,7 @@ class Joint:
         self._backlash_deg = config.backlash_deg if geared else 0
         self._limits_deg = (config.min_deg, config.max_deg) if isinstance(config, ArmConfig) else (-math.inf, math.inf)
         self._zero: float | None = None
+        self._home: float | None = None
         self._taut = False
 
     @property
@@ -41,6 +42,12 @@ class Joint:
         """Say at which angle it stands now."""
         self._zero = self.axis.position_deg() - self._sign * angle_deg if self.geared else 0.0
         self.last_deg, self.heading_deg = self.angle_deg, None
+
+    def homed(self) -> None:
+        """Say that homing has just ended."""
+        self.declare(self.config.start_deg)
+        if isinstance(self.config, TableConfig) and self.geared and not self.config.endless:
+            self._home = self.axis.position_deg()
 
     def forget(self) -> None:
         self._zero, self._taut = None, False
@@ -66,6 +73,9 @@ class Joint:
     def range_deg(self) -> tuple[float, float]:
         """What both station.yaml and the controller allow."""
         low, high = sorted(map(self._angle_at, self.axis.travel_deg))
+        if low == -math.inf and self._home is not None:
+            # The controller names no end, but the table's switch is just below there.
+            low = self._angle_at(self._home)
         return max(low, self._limits_deg[0]), min(high, self._limits_deg[1])
 
     def require(self, angle_deg: float) -> None:

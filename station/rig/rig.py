@@ -112,16 +112,17 @@ class Rig:
         """Likewise, have a printed board on the table, or with None nothing at all."""
 
     @contextmanager
-    def connected(self, *, clear_alarms: bool = False) -> Iterator[None]:
+    def connected(self, *, clear_alarms: bool = False, camera: bool = True) -> Iterator[None]:
         """Open every device, or report all that is wrong. On any exit, motion stops and the lamps go off.
 
-        `clear_alarms` is for an operator who has looked at the rig, and for nobody else.
+        `clear_alarms` is for an operator who has looked at the rig, and for nobody else. Work that takes no
+        picture goes without the `camera`, so that a broken one cannot strand the arm.
         """
         self.alarm = None
         self.table.forget()
         self.arm.forget()
         try:
-            if faults := self._open(clear_alarms):
+            if faults := self._open(clear_alarms, camera):
                 kind = RigInAlarm if any(isinstance(fault, MotionAlarm) for fault in faults) else RigNotReady
                 raise kind(list(map(str, faults)), recoverable=all(isinstance(one, RECOVERABLE) for one in faults))
             yield
@@ -161,7 +162,7 @@ class Rig:
             if name is not None:
                 self.controllers[name].home([joint.config.axis or joint.name for joint in together])
             for joint in together:
-                joint.declare(joint.config.start_deg)
+                joint.homed()
 
     def find_zero(self) -> None:
         """Home what has switches, and take table and arm to stand at their `start_deg`.
@@ -245,12 +246,13 @@ class Rig:
         geared = self.config.driver_of(config) not in (None, "manual") and not waypoints
         return Joint(name, axis, config, can_home=homes, geared=geared)
 
-    def _open(self, clear_alarms: bool) -> list[DeviceError]:
+    def _open(self, clear_alarms: bool, camera: bool = True) -> list[DeviceError]:
         self.light, self._light_in_doubt = None, False
         faults: list[DeviceError] = []
-        with _noting(faults):
-            self.camera.open()
-            self._require_real(self.camera)
+        if camera:
+            with _noting(faults):
+                self.camera.open()
+                self._require_real(self.camera)
         for name, board in self.controllers.items():
             joints = [joint for joint in (self.table, self.arm) if joint.config.controller == name]
             with _noting(faults):

@@ -118,12 +118,12 @@ class SimulatedRig(Rig):
         return board is not None and board.plugged and not board.firmware.halted
 
     @contextmanager
-    def connected(self, *, clear_alarms: bool = False) -> Iterator[None]:
+    def connected(self, *, clear_alarms: bool = False, camera: bool = True) -> Iterator[None]:
         """An operator who clears the alarms has released the emergency stop."""
         self._catch_up()
         for board in self.boards.values():
             board.stop_pressed &= not clear_alarms
-        with super().connected(clear_alarms=clear_alarms):
+        with super().connected(clear_alarms=clear_alarms, camera=camera):
             yield
 
     def _catch_up(self) -> None:

@@ -1,8 +1,12 @@
 """Writes that survive a kill or a power cut."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
+
+from station.errors import StationError
 
 PARTIAL = ".partial"
 
@@ -10,15 +14,37 @@ PARTIAL = ".partial"
 def write_durably(path: Path, data: bytes) -> None:
     """Afterwards `path` holds all of `data`, on the disk itself. If interrupted, it holds what it held before."""
     partial = path.with_name(f".{uuid4().hex}{PARTIAL}")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(partial, path), partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
     sync_folder(path.parent)
+
+
+@contextmanager
+def replacing(partial: Path, path: Path) -> Iterator[None]:
+    """What is written to `partial` inside becomes `path`, or is removed. An error names `path`."""
+    try:
+        yield
+        partial.replace(path)
+    except OSError as error:
+        error.filename, error.filename2 = os.fspath(path), None
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+@contextmanager
+def storing(folder: Path) -> Iterator[None]:
+    """For work that the same command takes up again."""
+    try:
+        yield
+    except OSError as error:
+        raise StationError(
+            f"{error.filename or folder}: cannot be written ({error.strerror}); "
+            "make room, or check the disk and its permissions, then repeat the command to go on"
+        ) from error
 
 
 def make_folder(folder: Path) -> None:

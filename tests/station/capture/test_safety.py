@@ -9,6 +9,7 @@ from station.capture.run import capture
 from station.errors import StationError
 from station.rig.rig import Rig
 from station.rig.schema import Config
+from station.rig.simulated import SimulatedRig, simulated_settings
 from station.simulators.faults import Fault
 from station.workspace.store import Workspace
 
@@ -141,3 +142,42 @@ def test_a_nudged_arm_is_of_unknown_position(workspace, make_rig):
         bench.jog(workspace, rig, arm=90)
     with pytest.raises(StationError, match="at most 10"):
         bench.nudge(workspace, rig, float("nan"))
+
+
+def of_kind(kind, **simulator):
+    settings = simulated_settings(kind, width=96, height=72)
+    settings["simulator"] |= simulator
+    settings["capture"] |= {"step_deg": 120, "highest_deg": 0}
+    return SimulatedRig(Config.model_validate(settings))
+
+
+@pytest.mark.parametrize("kind", ["grbl", "grblhal", "fluidnc", "serial"])
+def test_a_board_that_does_not_reboot_goes_on_once_it_is_cleared(workspace, once, kind):
+    rig = of_kind(kind, reboots=False)
+    with pytest.raises(Latched):
+        capture(workspace, "cup", rig=rig, progress=once(2, lambda: rig.faults.order(Fault("collision", at_s=0))))
+    assert bench.clear(workspace, rig)
+    assert not rig.moved_after_collision
+    assert len(capture(workspace, "cup", rig=rig, request=Request(home_arm=True)).stored.frames()) == 6
+
+
+@pytest.mark.parametrize("kind", ["grbl", "fluidnc", "marlin", "serial"])
+def test_a_table_that_homes_is_never_sent_back_onto_its_switch(kind):
+    rig = of_kind(kind)
+    with rig.connected():
+        rig.home()
+        rig.table.move_to(30)
+        began_s, start_deg = rig.clock.now(), rig.config.table.start_deg
+        rig.table.move_to(start_deg)
+        assert min(map(rig.world.table.at, np.linspace(began_s, rig.clock.now(), 2000))) > start_deg - 0.7
+
+
+def test_a_broken_camera_does_not_strand_the_arm(workspace):
+    rig = of_kind("grbl")
+    rig.faults.order(Fault("unplug_camera", at_s=0, duration_s=np.inf))
+    bench.jog(workspace, rig, arm=40)
+    bench.clear(workspace, rig)
+    bench.home(workspace, rig)
+    assert rig.world.phi_x == pytest.approx(rig.config.arm.start_deg, abs=0.05)
+    with pytest.raises(StationError, match="camera"):
+        bench.snapshot(workspace, rig, workspace.root / "a.png")

@@ -1,3 +1,4 @@
+import errno
 from datetime import UTC, datetime
 
 import numpy as np
@@ -89,3 +90,16 @@ def test_an_unknown_object_is_refused(workspace, tmp_path):
     add(workspace, "cup", 0)
     with pytest.raises(StationError, match="cpu: no such object"):
         export_folder(workspace, tmp_path / "out", objects=["cpu"])
+
+
+def test_a_full_disk_is_named_with_its_remedy_and_the_export_can_go_on(workspace, tmp_path, monkeypatch):
+    def fill(path, data):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    add(workspace, "cup", 1)
+    with monkeypatch.context() as patch, pytest.raises(StationError, match=r"pass-1.a\.png: .*No space.*make room"):
+        patch.setattr(type(tmp_path), "write_bytes", fill)
+        export_folder(workspace, tmp_path / "out")
+    assert not any(path.is_file() for path in (tmp_path / "out").rglob("*"))
+    assert export_folder(workspace, tmp_path / "out").frames == 1
