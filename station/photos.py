@@ -116,7 +116,10 @@ def mark_simulated(data: bytes) -> bytes:
 
 
 def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """Files exactly as given, and the photos at any depth of each folder, with 2.jpg before 10.jpg."""
+    """Files exactly as given, and the photos at any depth of each folder, with 2.jpg before 10.jpg.
+
+    A folder that cannot be listed stands for its photos, so that it fails as one item of the batch when it is read.
+    """
     found: list[str] = []
     for path in (os.fspath(path) for path in paths):
         found += _photos_under(path, frozenset()) if Path(path).is_dir() else [path]
@@ -127,15 +130,25 @@ def _photos_under(folder: str, above: frozenset[Path]) -> Iterator[str]:
     # Links to folders are followed, so one could lead back up.
     if (real := Path(folder).resolve()) in above:
         return
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: _natural(entry.name))
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: _natural(entry.name))
+    except OSError:
+        yield folder
+        return
     for entry in entries:
         if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
             continue
-        if entry.is_dir():
+        if _is_folder(entry):
             yield from _photos_under(entry.path, above | {real})
         elif Path(entry.name).suffix.lower() in SUFFIXES:
             yield entry.path
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):  # A link that loops, or leads somewhere forbidden.
+        return entry.is_dir()
+    return False
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

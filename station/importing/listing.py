@@ -8,7 +8,7 @@ from pathlib import Path
 
 from station.calibration.pose import Pose
 from station.errors import StationError
-from station.photos import find_photos
+from station.photos import SUFFIXES, find_photos
 from station.tables import POSE_COLUMNS, Row, checked_pose_values, read_table
 from station.workspace.camera_columns import CAMERA_COLUMNS, CameraValues, read_camera_values
 from station.workspace.names import clean_name
@@ -108,6 +108,9 @@ def _from_names(folder: Path, pattern: str, step: float | None, name: str | None
         raise OptionsError("{index} needs --step, the degrees that the table turns between photos, such as --step 5")
     listing = Listing()
     for path in map(Path, find_photos([folder])):
+        if path.suffix.lower() not in SUFFIXES:
+            listing.problems.append(f"{path}: this folder cannot be read; check its permissions, then import again")
+            continue
         match = names.fullmatch(unicodedata.normalize("NFC", path.relative_to(folder).as_posix()))
         if match is None:
             listing.unmatched.append(path)

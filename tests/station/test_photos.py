@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import zlib
 from pathlib import Path
@@ -12,7 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from station.errors import StationError
+from station.importing import import_folder
 from station.photos import as_pixels, decode_photo, encode_png, find_photos, read_photo
+from station.workspace.store import Workspace
 
 COLOURS = np.array([[[200, 40, 40], [40, 200, 40]], [[40, 40, 200], [128, 128, 128]]], np.uint8)
 PICTURE = COLOURS.repeat(32, 0).repeat(48, 1)
@@ -151,3 +154,18 @@ def test_folders_expand_in_natural_order_without_litter(tmp_path):
     first, *rest = find_photos(["./as given.txt", tmp_path])
     assert first == "./as given.txt"
     assert [Path(path).relative_to(tmp_path).as_posix() for path in rest] == wanted
+
+
+def test_an_unreadable_folder_or_a_looping_link_is_one_item_of_its_batch(tmp_path, monkeypatch):
+    def scandir(folder, real=os.scandir):
+        if Path(folder).name == "locked":
+            raise PermissionError(13, "Permission denied", folder)
+        return real(folder)
+
+    (tmp_path / "locked").mkdir()
+    (tmp_path / "loop.png").symlink_to("loop.png")
+    (tmp_path / "z.png").touch()
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert [Path(path).name for path in find_photos([tmp_path])] == ["locked", "loop.png", "z.png"]
+    result = import_folder(Workspace(tmp_path / ".lab"), tmp_path, pattern="{object}_{phi_y}.png")
+    assert any("locked: this folder" in line for line in result.problems)
