@@ -21,6 +21,7 @@ lamps:                   # for one light that is always on, delete this section
   lights:                # every view is taken under each. Put the brightest first
     bright: {}
     dark: {}
+    # middle: {}         # only for `capture --test`: a light between the other two
 
 camera:
   driver: opencv

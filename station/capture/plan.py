@@ -13,6 +13,7 @@ from station.drivers.opencv_camera import frames_per_picture
 from station.errors import StationError
 from station.rig.policy import MIDDLE
 from station.rig.schema import Config
+from station.rig.wiring import GRBL_FAMILY
 
 MIN_STEP_DEG = 0.1
 MAX_FRAMES = 100_000
@@ -159,8 +160,11 @@ def _lights(config: Config, test: bool) -> tuple[str, ...]:
     if not test:
         return tuple(grid.lights or (light for light in wired if light != MIDDLE))
     if grid.test_light not in wired:
+        driver = config.driver_of(config.lamps)
+        wiring = "{pwm: 0.25, relay: true}" if driver in GRBL_FAMILY else "{send: [the lines that switch it on]}"
         raise StationError(
-            f"station.yaml: test views need the light {grid.test_light}; add it under lamps.lights, "
-            f"or set capture.test_light to one of {', '.join(wired)}"
+            f"station.yaml: test views are taken under a light of their own, between the others in brightness; under "
+            f"lamps.lights add `{grid.test_light}: {'{}' if driver == 'manual' else wiring}`, or under capture add "
+            f"`test_light: {wired[0]}` to use a light that you have"
         )
     return (grid.test_light,)

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -19,6 +20,7 @@ from station.errors import StationError
 from station.evaluation.truth import read_truth
 from station.export.folder import export_folder
 from station.photos import read_photo
+from station.rig.config import parse_config, preset
 from station.rig.simulated import simulated_rig
 from station.simulators.objects import built_in
 from station.training.sources import sources_of
@@ -144,3 +146,16 @@ def test_the_lab_is_told_of_success_and_failure_and_text_stays_text(workspace, m
 def test_a_notify_command_that_fails_does_not_fail_the_capture(workspace, make_rig, caplog):
     rig = make_rig(capture={"notify": [str(workspace.root / "missing")]})
     assert capture(workspace, "cup", rig=rig, step=180).taken == 4 and "capture.notify" in caplog.text
+
+
+@pytest.mark.parametrize(("kind", "line"), [("serial", "{send: ["), ("zaber", "{send: ["), ("manual", "{}")])
+def test_a_rig_with_no_middle_light_is_told_what_to_add(kind, line):
+    text = re.sub(r"(_deg:) +# FILL IN: the highest", r"\1 90", preset(kind).decode())
+    text = re.sub(r"(_deg:) +# FILL IN", r"\1 0 #", text)
+    with pytest.raises(StationError, match=f"{re.escape(f'middle: {line}')}.*`test_light: bright`"):
+        plan_grid(parse_config(text, kind), test=True)
+    for remedy, light in (
+        (("# middle:", "middle:"), "middle"),
+        (("\ncapture:", "\ncapture:\n  test_light: dark"), "dark"),
+    ):
+        assert plan_grid(parse_config(text.replace(*remedy), kind), test=True).lights == (light,)
