@@ -91,8 +91,8 @@ def _tile(held: Pass, masks: Masks | None, frame: Frame) -> Pixels | None:
     except StationError:
         return None
     if masks and frame in masks:
-        tinted = cv2.add(pixels // 2, np.array([(110.0, 0, 110, 0)]).T)
-        pixels = np.where(masks.computed(frame)[..., None] > 0, pixels, tinted).astype(np.uint8)
+        tinted = cv2.add(pixels >> 1, np.array([(110.0, 0, 110, 0)]).T)
+        pixels = np.asarray(cv2.copyTo(pixels, masks.computed(frame), tinted), np.uint8)
     scale = min(1, _TILE / max(pixels.shape[:2]))
     return np.asarray(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
 

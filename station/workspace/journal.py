@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -29,8 +30,15 @@ _ENTRY_START = len(_line(b"")) - 1
 
 def read(path: Path) -> Journal:
     """A last line with no line end is a write that never finished, and is passed over."""
+    journal = _parsed(path.read_bytes())
+    return Journal(list(journal.entries), list(journal.damaged_lines))
+
+
+# One command asks a journal many things in a row. Its bytes are the key, so the answer is never stale.
+@lru_cache(maxsize=1)
+def _parsed(data: bytes) -> Journal:
     journal = Journal([], [])
-    for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], 1):
+    for number, line in enumerate(data.split(b"\n")[:-1], 1):
         line = line.removesuffix(b"\r")
         entry_json = line[_ENTRY_START:-1]
         try:
