@@ -10,6 +10,7 @@ from station.threads import in_threads
 from station.views.cameras import Camera, Mount, Tangents, fit_mount
 from station.views.hull import Hull, carve
 from station.views.odds import Odds, Tally
+from station.views.regions import Region
 from station.views.rings import Depth, Ring
 from station.views.stops import Stop, spread
 
@@ -17,6 +18,8 @@ _ROUNDS = ((0.6, 0.25), (0.9, 0.12), *[(0.9, 0.08)] * 5)
 """For each round: how far its counts replace what is known of shadows in general, and the hull's dissent."""
 _MISFIT, _DOUBTFUL_MISFIT = 0.02, 0.004
 """Frames that the object fills may have been cropped one by one, and a lone ring is fitted too easily."""
+_LEAST_FILLED = 0.6
+"""A hull that is much smaller than every mask comes from a wrong fit, and would cut the object away."""
 _LIKE = 0.8
 _SETTLED = 0.006
 _LEAST_VIEWS = 6
@@ -126,6 +129,15 @@ def _shape(rings: Sequence[Ring], given: Mapping[str, Camera], earlier: Shape | 
     if tangents.misfit > (_DOUBTFUL_MISFIT if is_filled or is_lone else _MISFIT):
         return None
     windowed = [ring.windowed(camera) for (ring, *_), camera in zip(seen, cameras, strict=True)]
-    hull = carve(windowed, [ring.masks[index] for ring, index, _ in seen], tangents.bounds(), dissent)
+    masks = [ring.masks[index] for ring, index, _ in seen]
+    hull = carve(windowed, masks, tangents.bounds(), dissent)
+    if not hull or _best_filled(hull, windowed, masks) < _LEAST_FILLED:
+        return None
     doubt = 5 * max(tangents.misfit - _DOUBTFUL_MISFIT, 0)
-    return Shape(mount, given, replace(hull, doubt=doubt), tangents.box().mean(axis=0)) if hull else None
+    return Shape(mount, given, replace(hull, doubt=doubt), tangents.box().mean(axis=0))
+
+
+def _best_filled(hull: Hull, cameras: Sequence[Camera], masks: Sequence[Region]) -> float:
+    """The share of the cleaner masks that the hull accounts for."""
+    shares = [(hull.depth(cameras[index]) > -2)[masks[index]].mean() for index in spread(len(masks), 12)]
+    return float(np.quantile(shares, 0.75))

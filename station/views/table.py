@@ -64,9 +64,9 @@ def find_table(masks: Sequence[Region], sweep: Region, changes: Changes, phi_x: 
     lopsided = abs(siegelslopes(middles, place)[0]) / radius if len(outer) > 5 else np.inf
     thickness = tips.sum() / tips.any(axis=0).sum()
     # Seen from the side, a little roll leaves no row that runs along it.
-    is_slab = is_cut and phi_x is not None and slant < 0.1 and thickness < 0.3 * radius
+    is_slab = 2 * radius > 0.9 * always.shape[1] and phi_x is not None and slant < 0.1 and thickness < 0.3 * radius
     is_disc = (
-        (is_cut or (thickness < (0.7 * slant + 0.3) * radius and lopsided < 0.25))
+        (is_cut or is_slab or (thickness < (0.7 * slant + 0.3) * radius and lopsided < 0.25))
         and depth < (slant + 0.35) * radius
         and (is_slab or always[round(level + 0.7 * depth)].sum() > 1.1 * radius)
         and np.nonzero(load & always)[0].mean() < level + 0.3 * slant * radius
