@@ -7,6 +7,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from station.simulators.world import Quantity
 
@@ -47,10 +48,11 @@ class _Run:
     cut: float = math.inf
     """The distance at which a switch stops it dead."""
 
-    @property
+    @cached_property
     def length(self) -> int:
         return max(abs(end - start) for start, end in zip(self.origin, self.move.target, strict=True))
 
+    @cached_property
     def phases(self) -> tuple[float, float, float]:
         """Peak speed; seconds spent gaining speed; seconds at the peak."""
         if self.first_speed:
@@ -59,8 +61,9 @@ class _Run:
         gaining_s = peak / self.move.acceleration
         return peak, gaining_s, max(0.0, self.length / peak - gaining_s)
 
+    @cached_property
     def end_s(self) -> float:
-        peak, gaining_s, level_s = self.phases()
+        peak, gaining_s, level_s = self.phases
         whole_s = gaining_s + level_s + peak / self.move.acceleration
         gained = peak * gaining_s / 2
         if self.cut <= gained:
@@ -71,9 +74,9 @@ class _Run:
 
     def progress(self, time_s: float) -> tuple[float, float]:
         """Distance covered, and speed."""
-        peak, gaining_s, level_s = self.phases()
+        peak, gaining_s, level_s = self.phases
         rate, elapsed = self.move.acceleration, time_s - self.start_s
-        if time_s >= self.end_s():
+        if time_s >= self.end_s:
             return min(self.length, self.cut), 0.0
         if elapsed < gaining_s:
             return rate * elapsed**2 / 2, rate * elapsed
@@ -109,7 +112,7 @@ class Steppers:
 
     @property
     def next_event_s(self) -> float:
-        return self._run.end_s() if self._run else math.inf
+        return self._run.end_s if self._run else math.inf
 
     def position(self, time_s: float) -> Steps:
         return self._run.position(time_s) if self._run else self._count
@@ -127,7 +130,7 @@ class Steppers:
 
     def advance(self, time_s: float) -> None:
         """Finish a run that has ended and begin the next. Call it at every `next_event_s`."""
-        if self._run and self._run.end_s() <= time_s:
+        if self._run and self._run.end_s <= time_s:
             self._count, self.tripped = self._run.position(time_s), self._run.cut <= self._run.length
             self._run = None
             if self._count == self.queue[0].target:
