@@ -1,6 +1,7 @@
 """What a capture has left to do, from the workspace alone."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,8 +99,10 @@ def frames_folder(workspace: Workspace, rig: Rig) -> Path:
     """Where a new pass's frames go."""
     if (named := rig.config.capture.frames_folder) is None:
         return workspace.root
+    with suppress(RuntimeError):  # An unknown ~user stays as it is, as in a shell.
+        named = str(Path(named).expanduser())
     # Never made here: under an empty mount point, it would fill the wrong disk.
-    if not (folder := workspace.root / Path(named).expanduser()).is_dir():
+    if not (folder := workspace.root / named).is_dir():
         raise StationError(f"{folder}: capture.frames_folder is not there; connect its disk, or make the folder")
     return folder
 

@@ -86,6 +86,8 @@ class Plan:
             "capture.lowest_deg": self.elevations[0],
             "capture.highest_deg": self.elevations[-1],
             **{f"lamps.lights.{name}": config.lamps.lights[name].model_dump() for name in self.lights},
+            "table.steps_per_deg": config.table.steps_per_deg,
+            "arm.steps_per_deg": config.arm.steps_per_deg,
             **rig_settings(config),
         }
 

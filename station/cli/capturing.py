@@ -178,6 +178,8 @@ def _foretell(workspace: "Workspace", name: str, rig: "Rig", step: float | None,
     if request.size_mm:
         require_clearance(rig.config, request.size_mm, request)
         print("Size: within the arm's path")
+    elif rig.config.safety.clear_radius_mm is not None and not (ahead.resumed and ahead.resumed.info.size_mm):
+        print("Size: not given; the capture will need --size WIDTHxHEIGHT")
 
 
 def _print_result(result: "Captured") -> None:

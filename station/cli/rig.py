@@ -82,8 +82,11 @@ def home(context: typer.Context) -> None:
     from station.rig.assembly import assemble
 
     workspace = workspace_of(context)
-    bench.home(workspace, assemble(workspace))
-    print("The rig stands at its start.")
+    bench.home(workspace, rig := assemble(workspace))
+    if rig.table.can_home:
+        print("The rig stands at its start.")
+    else:
+        print("The arm stands at its start. The table has no home switch, and was left as it stood.")
 
 
 @commands.command()

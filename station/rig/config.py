@@ -108,6 +108,8 @@ def _explain(error: ErrorDetails, lines: dict[Key, int]) -> tuple[Key, str]:
         return key, "is empty; fill it in"
     if kind in ("model_type", "dict_type"):
         return key, "should be a section; put its keys on indented lines below it"
+    if kind == "list_type":
+        return key, f"is {error['input']!r}; it should be a list in brackets, such as [one, two]"
     if error["loc"][-1] == "[key]":
         return key, "is no valid name; use a word of small letters, digits and _, in quotes if need be"
     return key, f"is {error['input']!r}; it {error.get('ctx', {}).get('error') or error['msg'].partition(' ')[2]}"

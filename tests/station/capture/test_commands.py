@@ -1,6 +1,7 @@
 """`init`, `check` and `capture` as a user runs them, real signals included."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 
 from station.capture.run import capture
 from station.cli.app import app
+from station.errors import StationError
 from station.photos import read_photo
 from station.rig.assembly import assemble
 from station.simulators.objects import built_in
@@ -101,3 +103,20 @@ def test_ctrl_c_kill_and_kill_9_in_turn_still_end_in_a_whole_grid(station, works
     assert result.kept >= 26
     assert len(list((result.stored.folder / "frames").iterdir())) == 96
     assert_true_to_life(result.stored, built_in("cup"), count=96)
+
+
+def edit(workspace, pattern, new):
+    workspace.config_file.write_text(re.sub(pattern, new, workspace.config_file.read_text(), count=1))
+
+
+def test_home_does_not_vouch_for_a_table_with_no_switch(station, workspace):
+    edit(workspace, "homing: true", "homing: false")
+    assert "left as it stood" in station("home").stdout
+
+
+def test_a_dry_run_foretells_what_the_capture_would_refuse(station, workspace):
+    edit(workspace, r"\nsafety:", "\nsafety:\n  clear_radius_mm: 300")
+    assert "will need --size" in station("capture", "--object", "cup", "--dry-run").stdout
+    edit(workspace, r"\ncapture:", "\ncapture:\n  frames_folder: ~no-such-user/frames")
+    with pytest.raises(StationError, match="frames_folder is not there"):
+        station("capture", "--object", "cup", "--dry-run")

@@ -6,6 +6,8 @@ from station.capture.custody import Latched
 from station.capture.request import Request
 from station.capture.run import capture
 from station.errors import StationError
+from station.rig.schema import Config
+from station.rig.simulated import SimulatedRig, simulated_settings
 from station.simulators.mesh import load_mesh
 from station.simulators.objects import NAMES, built_in
 from station.workspace.verify import verify
@@ -162,3 +164,14 @@ def test_a_symmetric_object_needs_the_operator(workspace, make_rig, interrupt, a
     result = capture(workspace, "cube", rig=rig, request=Request(table_at_start=True))
     assert result.kept == 6
     assert_true_to_life(result.stored, cube)
+
+
+def test_other_steps_a_degree_do_not_resume(workspace, interrupt):
+    def geared(steps_per_deg):
+        settings = simulated_settings("serial", width=96, height=72)
+        settings["table"]["steps_per_deg"], settings["capture"]["step_deg"] = steps_per_deg, 90
+        return SimulatedRig(Config.model_validate(settings))
+
+    interrupt(geared(400 / 9), 4)
+    with pytest.raises(StationError, match=r"table\.steps_per_deg was 44\.4.* and is 40"):
+        capture(workspace, "cup", rig=geared(40))

@@ -49,6 +49,7 @@ def test_no_settings_never_means_the_simulator(tmp_path):
         ("speed_deg_s: 10", "speed_deg_s: 500", "arm.speed_deg_s is 500; it should be less than or equal to 45"),
         ("step_deg: 4.5", "step_deg: 4,5", "capture.step_deg is '4,5'; it should be a valid number"),
         ("settle_s: 0.15", "settle_s: .nan", "capture.settle_s is nan"),
+        ("step_deg: 4.5", "notify: mail me", "capture.notify is 'mail me'; it should be a list in brackets"),
         ("width: 320", "width: yes", "camera.width is True"),
         ("axis: Y", "axis: X", "arm.axis is the table's axis too"),
         ("max_deg: 90", "max_deg: -50", "arm.max_deg is below min_deg"),
