@@ -19,7 +19,7 @@ from station.workspace.store import Workspace
 
 ARM_SET = "the time at which the arm was last put at its start by hand"
 
-_GEOMETRIC = ("arm.", "table.reversed", "camera.driver", "camera.focus")
+_GEOMETRIC = ("arm.", "table.reversed", "table.steps_per_deg", "camera.driver", "camera.focus")
 
 
 def setup_of(rig: Rig, custody: Custody) -> dict[str, JsonValue]:
