@@ -86,8 +86,6 @@ class Plan:
             "capture.lowest_deg": self.elevations[0],
             "capture.highest_deg": self.elevations[-1],
             **{f"lamps.lights.{name}": config.lamps.lights[name].model_dump() for name in self.lights},
-            "table.steps_per_deg": config.table.steps_per_deg,
-            "arm.steps_per_deg": config.arm.steps_per_deg,
             **rig_settings(config),
         }
 
@@ -127,6 +125,8 @@ def rig_settings(config: Config) -> dict[str, JsonValue]:
         "table.start_deg": config.table.start_deg,
         "arm.reversed": config.arm.reversed,
         "arm.start_deg": config.arm.start_deg,
+        "table.steps_per_deg": config.table.steps_per_deg,
+        "arm.steps_per_deg": config.arm.steps_per_deg,
         **{f"camera.{key}": value for key, value in config.camera.model_dump(exclude=_FREE_TO_CHANGE).items()},
     }
 

@@ -75,6 +75,10 @@ def test_an_arm_that_is_set_by_hand_has_another_zero(station, make_rig):
         look_ahead(station.workspace, "duck", rig)
 
 
+def test_a_calibration_keeps_the_settings_that_its_ratios_depend_on(measured):
+    assert {"table.steps_per_deg", "arm.steps_per_deg"} <= Calibrations(measured.workspace).current_rig().setup.keys()
+
+
 def test_simulated_and_real_calibrations_stay_apart(station, make_rig):
     store = Calibrations(station.workspace)
     assert store.current_rig(simulated=False) is None
