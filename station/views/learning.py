@@ -16,6 +16,7 @@ from station.views.stops import Stop, spread
 
 _ROUNDS = ((0.6, 0.25), (0.9, 0.12), *[(0.9, 0.08)] * 5)
 """For each round: how far its counts replace what is known of shadows in general, and the hull's dissent."""
+_ROUNDS_WITHOUT_HULL = 4
 _MISFIT, _DOUBTFUL_MISFIT = 0.02, 0.004
 """Frames that the object fills may have been cropped one by one, and a lone ring is fitted too easily."""
 _LEAST_FILLED = 0.6
@@ -65,6 +66,9 @@ def learn(rings: Sequence[Ring], cameras: Mapping[str, Camera], *, level_known: 
     """Masks, empty scene, odds and hull improve each other in turn. `rings` are lowest first, under the same lights."""
     depths: list[list[Depth | None]] = [[None] * len(ring.sample) for ring in rings]
     odds = first_odds = _round(rings, depths, trust=0)
+    if not level_known and all(ring.is_cropped for ring in rings):
+        # There is no table to find and no hull to hold the masks, so further rounds would only eat into a still object.
+        return Lesson(None, first_odds, _round(rings, depths, trust=_ROUNDS[0][0]), None)
     tables = [ring.table(level_known=level_known) for ring in rings]
     # From above, a plate cannot be told from a table; the low views decide.
     lowest = np.argsort([abs(ring.stops[0].pose.phi_x) for ring in rings], kind="stable")[: len(rings) // 2 + 1]
@@ -76,8 +80,10 @@ def learn(rings: Sequence[Ring], cameras: Mapping[str, Camera], *, level_known: 
                 ring.begin(table.load, table.top)
         odds = _round(rings, depths, trust=0)
     shape = None
-    for trust, dissent in _ROUNDS:
-        shape = _shape(rings, cameras, shape, dissent)
+    for number, (trust, dissent) in enumerate(_ROUNDS):
+        earlier, shape = shape, _shape(rings, cameras, shape, dissent)
+        if not (shape or earlier) and number >= _ROUNDS_WITHOUT_HULL:
+            break
         depths = list(in_threads(_cleared, [(ring, shape) for ring in rings]))
         before = [mask for ring in rings for mask in ring.masks]
         odds = _round(rings, depths, trust=trust)

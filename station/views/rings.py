@@ -14,11 +14,12 @@ from station.calibration.pose import Floats
 from station.photos import Pixels
 from station.views.cameras import Camera, outline_of
 from station.views.cutting import border_costs, cut, enclosed, trimmed
+from station.views.exposure import evenly_exposed, rim_of
 from station.views.mending import without_cloth, without_false_holes
 from station.views.odds import Odds, Tally, cells_of
 from station.views.regions import Region, filled, filled_across, grown, shrunk
 from station.views.stops import Stop, spread
-from station.views.sweep import Changes, changes_in, sorted_along_first
+from station.views.sweep import Changes, changes_in, is_cropped, sorted_along_first
 from station.views.table import Table, find_table
 
 Depth = NDArray[np.float32]
@@ -41,9 +42,12 @@ class Ring:
         self.stops = stops
         self.sample = [stops[index] for index in spread(len(stops), sample, number * _GOLDEN)]
         stack = np.stack([stop.shrunk() for stop in self.sample])
+        self._usual_rim = np.median([rim_of(pictures) for pictures in stack], axis=0)
+        stack = np.stack([evenly_exposed(pictures, self._usual_rim) for pictures in stack])
         middle = sorted_along_first(stack)[len(stack) // 2]
         self.noise = _noise(stack[0])
         changes = changes_in(stack, middle, self.noise)
+        self.is_cropped = is_cropped(middle[0], self.noise)
         sweep = changes.sweep()
         if len(stack) > 3 and changes.is_mark(sweep):
             sweep = np.zeros_like(sweep)
@@ -114,7 +118,7 @@ class Ring:
     def mask(self, pictures: Pixels, odds: Odds, depth: Depth | None) -> Region:
         """Of any stop of the ring, for its whole pictures at working size."""
         whole = np.zeros(pictures.shape[1:3], np.bool_)
-        whole[self.window] = self._mask(self._cropped(pictures), odds, depth)
+        whole[self.window] = self._mask(self._cropped(evenly_exposed(pictures, self._usual_rim)), odds, depth)
         return whole
 
     def outline(self, index: int) -> Floats | None:

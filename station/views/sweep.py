@@ -65,6 +65,16 @@ def changes_in(stack: Pixels, middle: Pixels, noise: float) -> Changes:
     return Changes(motion, edges)
 
 
+def is_cropped(picture: Pixels, noise: float) -> bool:
+    """Whether something fills the frame, before a backdrop that is plain all round."""
+    border = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    backdrop = np.median(border, axis=0)
+    limit = 4 * noise + 6 + 0.25 * backdrop.max()
+    differs = main_pieces(opened(np.abs(picture - backdrop).max(axis=2) > limit, 1))
+    is_plain = np.mean(np.abs(border - backdrop).max(axis=1) <= limit) > 0.8
+    return bool(is_plain and max(differs.any(axis=axis).mean() for axis in (0, 1)) > 0.85)
+
+
 def sorted_along_first(stack: Pixels) -> list[Pixels]:
     """For a short stack of large pictures, an exchange network is many times quicker than `np.sort`."""
     layers = list(stack)
