@@ -79,9 +79,11 @@ def learn(rings: Sequence[Ring], cameras: Mapping[str, Camera], *, level_known: 
             if table and table.radius > _LIKE * radius:
                 ring.begin(table.load, table.top)
         odds = _round(rings, depths, trust=0)
+    # At an unstated elevation the hull can lose legs and spouts, and a black scene has no shadow that is worth that.
+    shape_helps = level_known or bool(cameras) or not all(ring.is_black for ring in rings)
     shape = None
     for number, (trust, dissent) in enumerate(_ROUNDS):
-        earlier, shape = shape, _shape(rings, cameras, shape, dissent)
+        earlier, shape = shape, _shape(rings, cameras, shape, dissent) if shape_helps else None
         if not (shape or earlier) and number >= _ROUNDS_WITHOUT_HULL:
             break
         depths = list(in_threads(_cleared, [(ring, shape) for ring in rings]))

@@ -28,6 +28,7 @@ Depth = NDArray[np.float32]
 _ENCLOSED, _SHADOW = 0.9, 0.5
 """In log odds, for the first masks."""
 _FAINT_SHARE = 0.33
+_BLACK = 12
 _GOLDEN = 0.618
 _LEAST_NOISE = 1.0
 _HULL_SLACK_PX = 1.5
@@ -60,6 +61,11 @@ class Ring:
         self._stack, self._middle = self._cropped(stack), self._cropped(middle)
         self._changes = Changes(changes.motion[self.window].copy(), changes.edges[self.window].copy())
         self.begin(sweep[self.window].copy())
+
+    @property
+    def is_black(self) -> bool:
+        """Whether the empty scene is too dark to show a shadow."""
+        return bool(np.quantile(self._plate, 0.98) < _BLACK)
 
     def table(self, *, level_known: bool) -> Table | None:
         """As the masks show it. With a pass over the empty table, it never was in them."""
