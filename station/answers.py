@@ -1,9 +1,12 @@
 """What a recogniser says about a photo, whichever method it uses."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from station.calibration.pose import Pose, wrap_signed, wrap_turn
+from station.calibration.symmetry import Symmetry
+from station.photos import Pixels
 
 Polygon = tuple[tuple[float, float], ...]
 
@@ -49,3 +52,36 @@ class Answer:
         if self.error is not None:
             return {"file": self.file, "error": self.error}
         return {"file": self.file, "seconds": round(self.seconds, 4), "objects": [o.to_json() for o in self.objects]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What a method knows of an object, whatever the photo."""
+
+    name: str
+    model: str
+    """Names the model: its method, and a digest of what it was made from."""
+    symmetry: Symmetry = ()
+    px_per_mm: float | None = None
+    """At the origin, where `t_z` is 100. Only a calibrated capture gives it."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Claim:
+    """One explanation of a part of a photo."""
+
+    subject: Subject
+    pose: Pose
+    log_odds: float
+    """That this object is there, against clutter, when all objects are equally likely."""
+    outline: Callable[[], tuple[Polygon, ...]]
+    """Called only for the claims that become answers. The box is the outline's."""
+
+
+Sighting = Sequence[Claim]
+"""Rival claims to the same pixels, the likeliest first. Those of one object are its possible poses."""
+
+
+class Finder(Protocol):
+    def sightings(self, pixels: Pixels) -> Sequence[Sighting]:
+        """All that may be an object, unlikely ones too: a context or another view may yet confirm them."""
