@@ -70,3 +70,7 @@ safety:
   clear_radius_mm:       # from the arm's pivot to the nearest part of camera or arm. Once set, a capture needs --size
   pivot_height_mm: 0     # of the pivot above the table's top
   margin_mm: 20
+
+# recognition:           # folders, from this one
+#   weights: weights     # the pretrained network, for a machine that cannot reach the model hub
+#   negatives: rooms     # photos of your surroundings that show none of the objects, to train against

@@ -45,3 +45,7 @@ capture:
   settle_s: 0.3          # after each move, for the shaking to die down
   # frames_folder: /mnt/big/frames   # to keep the frames on another disk
   # notify: [python3, tell_lab.py]   # run when a capture ends or fails
+
+# recognition:           # folders, from this one
+#   weights: weights     # the pretrained network, for a machine that cannot reach the model hub
+#   negatives: rooms     # photos of your surroundings that show none of the objects, to train against

@@ -53,3 +53,7 @@ capture:
 
 safety:
   home_arm_unattended: true  # nothing can be damaged here
+
+# recognition:           # folders, from this one
+#   weights: weights     # the pretrained network, for a machine that cannot reach the model hub
+#   negatives: rooms     # photos of your surroundings that show none of the objects, to train against

@@ -1,5 +1,6 @@
 """What a recogniser says about a photo, whichever method it uses."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
@@ -9,6 +10,10 @@ from station.calibration.symmetry import Symmetry
 from station.photos import Pixels
 
 Polygon = tuple[tuple[float, float], ...]
+Metric = tuple[tuple[float, ...], ...]
+"""3 x 4: a rotation, then a shift."""
+
+_UPRIGHT = math.cos(math.radians(5))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +27,20 @@ class Found:
     pose: Pose
     outline: tuple[Polygon, ...]
     """The silhouette's closed borders, holes included."""
+    model: str = ""
+    """The model that gave the answer: its method, and a digest of what it was made from."""
+    symmetry: Symmetry = ()
+    """The pose is one of those that these turns lead to."""
+    camera_from_object: Metric | None = None
+    """In millimetres. It needs the photo's camera, and a calibrated capture."""
+
+    @property
+    def undetermined(self) -> tuple[str, ...]:
+        """The pose values that no photo can tell, since the object looks the same at every angle about an axis."""
+        axes = [turn.axis for turn in self.symmetry if turn.fold == 0]
+        if all(abs(z) > _UPRIGHT for _, _, z in axes):
+            return ("phi_y",) if axes else ()
+        return "phi_x", "phi_y", "phi_z"
 
     def rounded_pose(self, digits: int) -> dict[str, float]:
         """For showing: never -0.0, nor a table angle of 360."""
@@ -35,8 +54,16 @@ class Found:
             "confidence": round(self.confidence, 4),
             "box": self.box,
             "pose": self.rounded_pose(2),
-            "outline": [[(round(x, 1), round(y, 1)) for x, y in polygon] for polygon in self.outline],
+            "undetermined": self.undetermined,
+            "symmetry": [{"axis": _rounded(turn.axis, 4), "fold": turn.fold} for turn in self.symmetry],
+            "camera_from_object": self.camera_from_object and [_rounded(row, 5) for row in self.camera_from_object],
+            "model": self.model,
+            "outline": [[_rounded(point, 1) for point in polygon] for polygon in self.outline],
         }
+
+
+def _rounded(values: Sequence[float], digits: int) -> list[float]:
+    return [round(float(value), digits) + 0.0 for value in values]
 
 
 @dataclass(frozen=True, kw_only=True)

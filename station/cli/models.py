@@ -1,15 +1,15 @@
-"""Commands that train models and use them."""
+"""Commands that use the models."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.console import AsJson, count, finish, say, shown_progress, workspace_of
+from station.cli.console import AsJson, finish, say, shown_progress, workspace_of
+from station.cli.methods import DEFAULT, Grey, Method, MethodName, Roll, Scale
 from station.errors import StationError
 
 if TYPE_CHECKING:
@@ -19,38 +19,11 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-class MethodName(StrEnum):
-    paper = "paper"
-
-
-Method = Annotated[MethodName, typer.Option(help="paper: wavelet features and normal densities.")]
-Grey = Annotated[bool, typer.Option("--grey", help="Models of grey levels, not of colours.")]
-Roll = Annotated[bool, typer.Option("--roll", help="Also find objects that are not upright.")]
-Scale = Annotated[
-    str, typer.Option(metavar="MIN:MAX", help="Sizes to try, in percent of the size in the frames, such as 60:140.")
-]
-
-
-@commands.command()
-def train(context: typer.Context, method: Method = MethodName.paper, grey: Grey = False) -> None:
-    """Build the models that are missing or out of date.
-
-    Example: station train --method paper --grey
-    """
-    from station.training.run import train
-
-    with shown_progress() as progress:
-        trained = train(workspace_of(context), method=method.value, grey=grey, progress=progress)
-    for note in trained.notes:
-        say(f"note: {note}")
-    finish(f"Trained {count(len(trained.built), 'object')}; {len(trained.current):,} up to date", trained.problems)
-
-
 @commands.command()
 def recognize(
     context: typer.Context,
     photos: Annotated[list[str], typer.Argument(help="Photos, or folders of them.")],
-    method: Method = MethodName.paper,
+    method: Method = DEFAULT,
     grey: Grey = False,
     roll: Roll = False,
     scale: Scale = "100:100",
@@ -93,7 +66,7 @@ def recognize(
 def evaluate(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="Photos and their truth.csv.")],
-    method: Method = MethodName.paper,
+    method: Method = DEFAULT,
     grey: Grey = False,
     roll: Roll = False,
     scale: Scale = "100:100",
@@ -122,22 +95,6 @@ def evaluate(
         elif not rate.percent >= least:
             problems.append(f"the {name} rate is {rate.percent:.2f} %, below the {least:g} % required")
     finish(None, problems)
-
-
-@commands.command()
-def demo(
-    folder: Annotated[Path, typer.Argument(file_okay=False, help="The demo's own workspace.")] = Path("station-demo"),
-    method: Method = MethodName.paper,
-) -> None:
-    """Capture, train and recognise on the simulated rig.
-
-    Example: station demo
-    """
-    from station.demo import run_demo
-
-    with shown_progress() as progress:
-        evaluation, picture = run_demo(folder, method=method.value, progress=progress, say=say)
-    print(f"{evaluation.report()}\n\nSee what it captured and recognised: {picture.absolute()}")
 
 
 def _recognizer(context: typer.Context, method: MethodName, grey: bool, roll: bool, scale: str) -> "Recognizer":

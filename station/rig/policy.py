@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from station.rig.section import Elevation, Name, Section
-from station.rig.wiring import Conflict
+from station.rig.section import Elevation, Name
+from station.workspace.settings_text import Conflict, Section
 
 MIDDLE = "middle"
 """The light of that name is for test views, and is not in the grid unless `capture.lights` lists it."""

@@ -7,9 +7,11 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from station.drivers.serial_lines.language import Line, Lines
 from station.rig.policy import CaptureConfig, SafetyConfig
-from station.rig.section import Elevation, Name, Section
+from station.rig.section import Elevation, Name
 from station.rig.simulator_section import SimulatorConfig
-from station.rig.wiring import BUILT_IN, SIMULATED, WIRED, Conflict, check_wiring
+from station.rig.wiring import BUILT_IN, SIMULATED, WIRED, check_wiring
+from station.workspace.settings import RecognitionConfig
+from station.workspace.settings_text import Conflict, Section
 
 Backend = Literal["v4l2", "dshow", "msmf", "avfoundation"]
 _USUAL_BACKENDS: dict[str, Backend] = {"win32": "dshow", "darwin": "avfoundation"}
@@ -131,6 +133,7 @@ class Config(Section, frozen=True):
     camera: CameraConfig
     capture: CaptureConfig = CaptureConfig()
     safety: SafetyConfig = SafetyConfig()
+    recognition: RecognitionConfig | None = None
 
     def driver_of(self, part: AxisConfig | LampsConfig) -> str | None:
         return self.controllers[part.controller].driver if part.controller else None

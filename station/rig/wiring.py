@@ -18,14 +18,6 @@ _AXIS_NAMES = dict.fromkeys((*GRBL_FAMILY, "marlin"), ("[XYZ]", "X, Y or Z")) | 
 }
 
 
-class Conflict(ValueError):
-    """Settings that are each valid but do not go together. `key` is the one to blame."""
-
-    def __init__(self, key: str, text: str) -> None:
-        super().__init__(text)
-        self.key = tuple(key.split("."))
-
-
 def check_wiring(config: "Config") -> None:
     used = {"table": config.table.controller, "arm": config.arm.controller, "lamps": config.lamps.controller}
     for part, controller in used.items():
