@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from station.workspace.settings_text import Conflict
+
 if TYPE_CHECKING:
     from station.rig.schema import AxisConfig, Config
 
