@@ -3,10 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Answer", "Found", "Frame", "Pose", "Recognizer", "Station", "StationError", "StoredFrame"]
+__all__ = [
+    "Answer",
+    "Found",
+    "Frame",
+    "Identified",
+    "Intrinsics",
+    "Pose",
+    "Recognizer",
+    "Station",
+    "StationError",
+    "StoredFrame",
+    "Verdict",
+]
 
 if TYPE_CHECKING:
-    from station.api import Answer, Found, Frame, Pose, Recognizer, Station, StationError, StoredFrame
+    from station.api import (
+        Answer,
+        Found,
+        Frame,
+        Identified,
+        Intrinsics,
+        Pose,
+        Recognizer,
+        Station,
+        StationError,
+        StoredFrame,
+        Verdict,
+    )
 else:
 
     def __getattr__(name):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 from station.calibration.pose import Pose, wrap_signed, wrap_turn
-from station.calibration.symmetry import Symmetry
+from station.calibration.symmetry import Symmetry, symmetry_to_json
 from station.photos import Pixels
 
 Polygon = tuple[tuple[float, float], ...]
@@ -55,7 +55,7 @@ class Found:
             "box": self.box,
             "pose": self.rounded_pose(2),
             "undetermined": self.undetermined,
-            "symmetry": [{"axis": _rounded(turn.axis, 4), "fold": turn.fold} for turn in self.symmetry],
+            "symmetry": symmetry_to_json(self.symmetry),
             "camera_from_object": self.camera_from_object and [_rounded(row, 5) for row in self.camera_from_object],
             "model": self.model,
             "outline": [[_rounded(point, 1) for point in polygon] for polygon in self.outline],
@@ -74,11 +74,14 @@ class Answer:
     objects: tuple[Found, ...] = ()
     seconds: float = 0.0
     error: str | None = None
+    context: str | None = None
+    """The one that was named, or the likeliest."""
 
     def to_json(self) -> dict[str, Any]:
         if self.error is not None:
             return {"file": self.file, "error": self.error}
-        return {"file": self.file, "seconds": round(self.seconds, 4), "objects": [o.to_json() for o in self.objects]}
+        line = {"file": self.file, "seconds": round(self.seconds, 4), "objects": [o.to_json() for o in self.objects]}
+        return line | ({"context": self.context} if self.context else {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +94,8 @@ class Subject:
     symmetry: Symmetry = ()
     px_per_mm: float | None = None
     """At the origin, where `t_z` is 100. Only a calibrated capture gives it."""
+    least_log_odds: float = -math.inf
+    """Under the paper's rule, which has no threshold, no weaker claim is an answer."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,6 +108,10 @@ class Claim:
     """That this object is there, against clutter, when all objects are equally likely."""
     outline: Callable[[], tuple[Polygon, ...]]
     """Called only for the claims that become answers. The box is the outline's."""
+    refined: Callable[[], Pose] | None = None
+    """A finer pose, for a method that spends the time on answers only."""
+    metric: Callable[[], Metric] | None = None
+    """Added by whoever knows the camera."""
 
 
 Sighting = Sequence[Claim]

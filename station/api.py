@@ -6,27 +6,45 @@ from pathlib import Path
 
 from station.answers import Answer, Found
 from station.calibrating.store import Saved
+from station.calibration.camera import Intrinsics
 from station.calibration.pose import Pose
 from station.calibration.rig_fit import RigCalibration
 from station.capture.measuring import calibrate_rig
+from station.capture.request import Request
 from station.capture.run import Captured, capture
 from station.errors import StationError
 from station.evaluation import Evaluation, evaluate
+from station.identifying.run import SURE, VIEWS, Identified, identify, rig_recognizer
 from station.importing import ImportResult, import_folder
 from station.photos import Pixels, decode_photo
 from station.progress import Progress, silent
+from station.recognition.counting import Counted, learn_context
 from station.recognition.recognizer import Recognizer
+from station.recognition.verdict import Verdict
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
 from station.training.run import Trained, train
 from station.training.sources import stale_notes
 from station.views.posed import posed_frames
-from station.workspace.models import Method
+from station.workspace.contexts import Context, Contexts
+from station.workspace.models import DEFAULT_METHOD, Method
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
 from station.workspace.store import Workspace
 
-__all__ = ["Answer", "Found", "Frame", "Pose", "Recognizer", "Station", "StationError", "StoredFrame"]
+__all__ = [
+    "Answer",
+    "Found",
+    "Frame",
+    "Identified",
+    "Intrinsics",
+    "Pose",
+    "Recognizer",
+    "Station",
+    "StationError",
+    "StoredFrame",
+    "Verdict",
+]
 
 
 @dataclass(frozen=True)
@@ -78,23 +96,64 @@ class Station:
             raise StationError(f"{self.workspace.root}: holds no object {name!r}; capture or import it first")
         return [StoredFrame(held, frame) for held in passes for frame in posed_frames(held, progress=self._progress)]
 
-    def train(self, *, method: Method = "paper", grey: bool = False) -> Trained:
+    def train(self, *, method: Method = DEFAULT_METHOD, grey: bool = False) -> Trained:
         """Objects that cannot be trained are in the result's `problems`."""
         return train(self.workspace, method=method, grey=grey, progress=self._progress)
 
     def recognizer(
         self,
         *,
-        method: Method = "paper",
+        method: Method = DEFAULT_METHOD,
         grey: bool = False,
         roll: bool = False,
         scale: tuple[float, float] = (100.0, 100.0),
+        smallest: float | None = None,
+        camera: str | os.PathLike[str] | Intrinsics | None = None,
+        context: str | None = None,
     ) -> Recognizer:
         """The models as they are now. Keep it for many photos."""
-        recognizer = Recognizer(self.workspace, method=method, grey=grey, roll=roll, scale=scale)
+        recognizer = Recognizer(
+            self.workspace,
+            method=method,
+            grey=grey,
+            roll=roll,
+            scale=scale,
+            smallest=smallest,
+            camera=camera,
+            context=context,
+            progress=self._progress,
+        )
         recognizer.notes += stale_notes(self.workspace, recognizer.shelf, recognizer.made_from)
         return recognizer
 
     def evaluate(self, folder: str | os.PathLike[str], recognizer: Recognizer | None = None) -> Evaluation:
         """Score the photos that `folder/truth.csv` lists."""
         return evaluate(folder, (recognizer or self.recognizer()).answer, progress=self._progress)
+
+    def learn_context(self, name: str, folder: str | os.PathLike[str], recognizer: Recognizer | None = None) -> Counted:
+        """Count the objects in photos of a place: by `folder/truth.csv` if there is one, or else by recognition."""
+        return learn_context(
+            self.workspace, name, folder, lambda: recognizer or self.recognizer(), progress=self._progress
+        )
+
+    def contexts(self) -> dict[str, Context]:
+        return Contexts(self.workspace).all()
+
+    def remove_context(self, name: str) -> None:
+        Contexts(self.workspace).remove(name)
+
+    def identify(
+        self,
+        *,
+        rig: Rig | None = None,
+        method: Method = DEFAULT_METHOD,
+        context: str | None = None,
+        sure: float = SURE,
+        views: int = VIEWS,
+        size_mm: tuple[float, float] | None = None,
+    ) -> Identified:
+        """Name what stands on the table of `rig`, or of that of station.yaml. Look at the result's `outcome`."""
+        rig, progress = rig or assemble(self.workspace), self._progress
+        recognizer = rig_recognizer(self.workspace, rig, method=method, context=context, progress=progress)
+        request = Request(size_mm=size_mm)
+        return identify(self.workspace, rig, recognizer, sure=sure, views=views, request=request, progress=progress)

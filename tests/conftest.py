@@ -59,7 +59,7 @@ def trained(write_frames, tmp_path_factory):
     angles = [(phi_x, phi_y) for phi_x in range(0, 61, 12) for phi_y in range(0, 360, 12)]
     station = Station(folder / "workspace")
     station.import_folder(write_frames(folder / "frames", ["cup", "duck", "truck"], angles))
-    assert not station.train().problems + station.train(grey=True).problems
+    assert not station.train(method="paper").problems + station.train(method="paper", grey=True).problems
     return station
 
 

@@ -1,15 +1,17 @@
 """Commands that use the models."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.console import AsJson, finish, say, shown_progress, workspace_of
-from station.cli.methods import DEFAULT, Grey, Method, MethodName, Roll, Scale
+from station.cli.console import AsJson, count, finish, shown_progress
+from station.cli.methods import DEFAULT, Camera, Grey, Method, Place, Roll, Scale, Smallest, recognizer_of
 from station.errors import StationError
 
 if TYPE_CHECKING:
@@ -26,7 +28,15 @@ def recognize(
     method: Method = DEFAULT,
     grey: Grey = False,
     roll: Roll = False,
-    scale: Scale = "100:100",
+    scale: Scale = None,
+    smallest: Smallest = None,
+    camera: Camera = None,
+    place: Place = None,
+    together: Annotated[bool, typer.Option("--together", help="The photos are views of one object.")] = False,
+    turn: Annotated[
+        str | None,
+        typer.Option(metavar="DEGREES", help="How far it turned from each view to the next, or each view's angle."),
+    ] = None,
     as_json: AsJson = False,
     draw: Annotated[
         Path | None, typer.Option(file_okay=False, help="A folder for pictures with names, outlines and pose axes.")
@@ -34,31 +44,32 @@ def recognize(
 ) -> None:
     """Find trained objects and their poses in photos.
 
-    Example: station recognize desk.jpg --roll --scale 60:140 --draw found
+    \b
+    Example: station recognize desk.jpg --draw found
+    Example: station recognize front.jpg side.jpg back.jpg --together --turn 90
     """
     from station.recognition.pictures import photos_in, picture_paths, save_picture
 
-    recognizer = _recognizer(context, method, grey, roll, scale)
+    if turn is not None and not together:
+        raise typer.BadParameter("needs --together", param_hint="--turn")
+    recognizer = recognizer_of(context, method, grey, roll, scale, smallest, camera, place)
     files: list[str] = []
     problems: list[str] = []
     for path in photos:
         with _noting(problems):
             files += photos_in(path)
+    answers: Iterable[Answer] = ()
+    if not together:
+        answers = _one_by_one(recognizer, files, as_json)
+    elif not problems:
+        answers = _together(recognizer, files, None if turn is None else _turns(turn, len(files)), as_json)
     pictures = picture_paths(files, draw) if draw else []
-    with shown_progress() as progress:
-        for done, file in enumerate(files):
-            progress("Recognising", done, len(files))
-            answer = recognizer.answer(file)
-            if as_json:
-                print(json.dumps(answer.to_json()), flush=True)
-            if answer.error is not None:
-                problems.append(answer.error)
-                continue
-            if not as_json:
-                print(_described(answer), flush=True)
-            if pictures:
-                with _noting(problems):
-                    save_picture(answer, pictures[done])
+    for number, answer in enumerate(answers):
+        if answer.error is not None:
+            problems.append(answer.error)
+        elif pictures:
+            with _noting(problems):
+                save_picture(answer, pictures[number])
     finish(None, problems)
 
 
@@ -69,7 +80,10 @@ def evaluate(
     method: Method = DEFAULT,
     grey: Grey = False,
     roll: Roll = False,
-    scale: Scale = "100:100",
+    scale: Scale = None,
+    smallest: Smallest = None,
+    camera: Camera = None,
+    place: Place = None,
     as_json: AsJson = False,
     min_class: Annotated[float | None, typer.Option(min=0, max=100, help="Fail below this class rate, in %.")] = None,
     min_found: Annotated[float | None, typer.Option(min=0, max=100, help="The same for objects found.")] = None,
@@ -82,7 +96,7 @@ def evaluate(
     """
     from station.evaluation import evaluate
 
-    recognizer = _recognizer(context, method, grey, roll, scale)
+    recognizer = recognizer_of(context, method, grey, roll, scale, smallest, camera, place)
     with shown_progress() as progress:
         evaluation = evaluate(folder, recognizer.answer, progress=progress)
     print(json.dumps(evaluation.to_json()) if as_json else evaluation.report())
@@ -97,23 +111,53 @@ def evaluate(
     finish(None, problems)
 
 
-def _recognizer(context: typer.Context, method: MethodName, grey: bool, roll: bool, scale: str) -> "Recognizer":
-    from station.paper.canvas import Scope
-    from station.recognition.recognizer import Recognizer
-    from station.training.sources import stale_notes
+def _together(
+    recognizer: "Recognizer", files: list[str], turns: list[float] | None, as_json: bool
+) -> tuple["Answer", ...]:
+    """Prints the one answer, and returns what it is in each photo."""
+    from station.answers import Answer
+    from station.cli.wording import candidates_line, found_line
 
+    start = time.perf_counter()
     try:
-        least, most = (float(size.removesuffix("%")) for size in scale.split(":"))
-        Scope(scale=(least, most))
-    except ValueError:
-        raise typer.BadParameter("give two sizes in percent, such as 60:140", param_hint="--scale") from None
+        with shown_progress() as progress:
+            verdict = recognizer.together(files, turns=turns, progress=progress)
     except StationError as error:
-        raise typer.BadParameter(str(error), param_hint="--scale") from None
-    workspace = workspace_of(context)
-    recognizer = Recognizer(workspace, method=method.value, grey=grey, roll=roll, scale=(least, most))
-    for note in recognizer.notes + stale_notes(workspace, recognizer.shelf, recognizer.made_from):
-        say(f"note: {note}")
-    return recognizer
+        if as_json:
+            print(json.dumps({"files": files} | Answer(file=files[0], error=str(error)).to_json()))
+        raise
+    if as_json:
+        line = {"file": files[verdict.view], "files": files, "seconds": round(time.perf_counter() - start, 4)}
+        print(json.dumps(line | verdict.to_json()))
+    else:
+        print(f"{count(len(files), 'view')}: {candidates_line(verdict)}")
+        if verdict.found:
+            print(f"{files[verdict.view]}: {found_line(verdict.found)}")
+    views = zip(files, verdict.views, strict=True)
+    return tuple(Answer(file=file, objects=(found,) if found else ()) for file, found in views)
+
+
+def _one_by_one(recognizer: "Recognizer", files: list[str], as_json: bool) -> Iterator["Answer"]:
+    from station.cli.wording import answer_lines
+
+    with shown_progress() as progress:
+        for done, file in enumerate(files):
+            progress("Recognising", done, len(files))
+            answer = recognizer.answer(file)
+            if as_json or answer.error is None:
+                print(json.dumps(answer.to_json()) if as_json else answer_lines(answer), flush=True)
+            yield answer
+
+
+def _turns(text: str, photos: int) -> list[float]:
+    with suppress(ValueError):
+        angles = [float(angle) for angle in text.split(",")]
+        angles = [angles[0] * number for number in range(photos)] if len(angles) == 1 else angles
+        if len(angles) == photos and all(map(math.isfinite, angles)):
+            return angles
+    raise typer.BadParameter(
+        f"give the degrees from each photo to the next, or all {photos} table angles with commas", param_hint="--turn"
+    )
 
 
 @contextmanager
@@ -122,12 +166,3 @@ def _noting(problems: list[str]) -> Iterator[None]:
         yield
     except StationError as error:
         problems.append(str(error))
-
-
-def _described(answer: "Answer") -> str:
-    lines = [
-        f"{answer.file}: {found.name}, confidence {found.confidence:.2f}, "
-        + " ".join(f"{name}={value:.1f}" for name, value in found.rounded_pose(1).items())
-        for found in answer.objects
-    ]
-    return "\n".join(lines) or f"{answer.file}: no trained object"

@@ -1,15 +1,14 @@
-"""Which objects a photo shows (section 5.2): those above the largest gap in the ranking."""
+"""What may be an object in a photo: the search's hypotheses, weighed against chance and grouped by their pixels."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
-import numpy as np
-
-from station.answers import Found
+from station.answers import Claim, Sighting, Subject
 from station.paper.canvas import Scope
 from station.paper.likelihood import Words
 from station.paper.model import Model
-from station.paper.placing import footprint, found
+from station.paper.placing import Footprint, footprint, outline, pose_at, refined
 from station.paper.search import Hypothesis, fit_at, search, workroom
 from station.photos import Pixels
 
@@ -27,48 +26,53 @@ _FLOOR = -0.04
 _LENIENCY_A_DEGREE = 0.025
 """Lowers the floor for a model of few views, whose true matches score less."""
 _MOST_LENIENCY = 0.28
+_HOPELESS = 4.0
+"""No context or further view makes up for log odds this far below the floor."""
 _SAME_PIXELS = 0.5
 
 
 class Finder:
-    """Names each object at most once. Safe to share between threads."""
+    """Safe to share between threads."""
 
     def __init__(self, models: Sequence[Model], scope: Scope) -> None:
         self._models, self._scope = models, scope
         self._chance = _CHANCE + _CHANCE_FOR_EACH_LOG_CANVAS * math.log(scope.count())
+        self.subjects = {model.name: _subject(model) for model in models}
+        self.made_from = {model.name: model.made_from for model in models}
 
-    def find(self, pixels: Pixels) -> tuple[Found, ...]:
+    def sightings(self, pixels: Pixels) -> list[Sighting]:
         seen = workroom(self._models)
-        margins = self._ranking(search(self._models, pixels, self._scope), seen)
+        odds = {each: self._margin(each, seen) / _SOFTNESS for each in search(self._models, pixels, self._scope)}
+        leading = self._leading(odds)
 
         # Look-alikes that claim the same pixels are other names for one object, not further objects.
-        shapes = {hypothesis: footprint(hypothesis) for hypothesis in margins}
-        rivals: dict[Hypothesis, list[float]] = {}
-        for hypothesis, shape in shapes.items():
-            owner = next((owner for owner in rivals if shapes[owner].share_under(shape) > _SAME_PIXELS), hypothesis)
-            rivals.setdefault(owner, []).append(margins[hypothesis])
-        if not rivals:
-            return ()
+        shapes: dict[Hypothesis, Footprint] = {}
+        groups: dict[Hypothesis, list[Claim]] = {}
+        for hypothesis, log_odds in leading.items():
+            if log_odds > self._floor(hypothesis):
+                shape = shapes[hypothesis] = footprint(hypothesis)
+                owner = next((each for each in groups if shapes[each].share_under(shape) > _SAME_PIXELS), hypothesis)
+                groups.setdefault(owner, []).append(self._claim(hypothesis, log_odds, seen))
 
-        confidences = {hypothesis: _confidence(claims) for hypothesis, claims in rivals.items()}
-        # The gap is taken between probabilities, where two sure objects lie close however their scores differ.
-        # A 0 closes the ranking, so that a photo can show every trained object.
-        count = 1 + int(np.argmax(-np.diff([*(_confidence(claims[:1]) for claims in rivals.values()), 0])))
-        answers = (found(hypothesis, confidences[hypothesis], seen) for hypothesis in list(rivals)[:count])
-        return tuple(sorted(answers, key=lambda answer: -answer.confidence))
+        # The rest seldom become answers, so nearness must do for them: overlaps would take as long as the search.
+        best = {hypothesis.model: log_odds for hypothesis, log_odds in leading.items()}
+        rest = {each: min(value, math.nextafter(best[each.model], -math.inf)) for each, value in odds.items()} | leading
+        for hypothesis in sorted(rest.keys() - shapes.keys(), key=lambda each: (-rest[each], each.place)):
+            if rest[hypothesis] > self._floor(hypothesis) - _HOPELESS:
+                owner = next((each for each in groups if each.distance_to(hypothesis) < _reach(each)), hypothesis)
+                groups.setdefault(owner, []).append(self._claim(hypothesis, rest[hypothesis], seen))
+        return [sorted(claims, key=lambda claim: -claim.log_odds) for claims in groups.values()]
 
-    def _ranking(self, hypotheses: list[Hypothesis], seen: Words) -> dict[Hypothesis, float]:
-        """One hypothesis for each object that may be there, with its margin; the greatest first."""
-        margins = {hypothesis: self._margin(hypothesis, seen) for hypothesis in hypotheses}
-        ranking: dict[Hypothesis, float] = {}
-        for place in sorted(margins, key=lambda each: -margins[each]):
-            model = place.model
-            floor = _FLOOR - min(_LENIENCY_A_DEGREE * model.gap_deg, _MOST_LENIENCY)
-            if margins[place] > floor and all(model is not each.model for each in ranking):
+    def _leading(self, odds: dict[Hypothesis, float]) -> dict[Hypothesis, float]:
+        """One hypothesis for each object, with its log odds; the greatest first."""
+        leading: dict[Hypothesis, float] = {}
+        for place in sorted(odds, key=lambda each: -odds[each]):
+            if all(place.model is not each.model for each in leading):
                 # The margin tells best where the object is, and the density which side it shows.
-                sides = (each for each in hypotheses if each.model is model and each.distance_to(place) <= _BESIDE_PX)
-                ranking[max(sides, key=lambda each: each.score)] = margins[place]
-        return ranking
+                better = (each for each in odds if each.model is place.model and each.score > place.score)
+                sides = [place, *(each for each in better if each.distance_to(place) <= _BESIDE_PX)]
+                leading[max(sides, key=lambda each: each.score)] = odds[place]
+        return leading
 
     def _margin(self, hypothesis: Hypothesis, seen: Words) -> float:
         """A patch that only has the object's colours fits nearly as well a little to the side. The object does not."""
@@ -77,7 +81,29 @@ class Finder:
         beside = sum(fit_at(hypothesis, (node, x + dx, y + dy, roll, size), 1, seen) for dx, dy in steps) / len(steps)
         return hypothesis.score - _BESIDE_WEIGHT * beside - self._chance - _CHANCE_IN_GREY * hypothesis.model.grey
 
+    def _floor(self, hypothesis: Hypothesis) -> float:
+        return self.subjects[hypothesis.model.name].least_log_odds
 
-def _confidence(claims: list[float]) -> float:
-    """The first margin's share of a soft maximum over all claims to some pixels, and clutter's."""
-    return 1 / sum(math.exp((other - claims[0]) / _SOFTNESS) for other in (*claims, 0))
+    def _claim(self, hypothesis: Hypothesis, log_odds: float, seen: Words) -> Claim:
+        return Claim(
+            subject=self.subjects[hypothesis.model.name],
+            pose=pose_at(hypothesis),
+            log_odds=log_odds,
+            outline=partial(outline, hypothesis),
+            refined=partial(refined, hypothesis, seen),
+        )
+
+
+def _subject(model: Model) -> Subject:
+    return Subject(
+        name=model.name,
+        model=f"paper{'-grey' * model.grey}-{model.made_from[-12:]}",
+        symmetry=model.symmetry,
+        px_per_mm=model.px_per_mm,
+        least_log_odds=(_FLOOR - min(_LENIENCY_A_DEGREE * model.gap_deg, _MOST_LENIENCY)) / _SOFTNESS,
+    )
+
+
+def _reach(hypothesis: Hypothesis) -> float:
+    """The radius of a disc as large as its silhouette."""
+    return math.sqrt(hypothesis.model.areas[hypothesis.place[0]] / math.pi)

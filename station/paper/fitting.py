@@ -16,6 +16,8 @@ from station.paper.series import Series
 from station.photos import Pixels
 from station.progress import Progress, silent
 from station.views.posed import View, extent_of
+from station.views.scale import px_per_mm
+from station.views.symmetry import symmetry_of
 
 # In natural logs, low-pass then high-pass. Two lights give two samples a view, too few to trust a small spread.
 _LEAST_SIGMA = np.repeat([0.1, 0.25], 3)
@@ -64,6 +66,8 @@ def fit(views: Sequence[View], *, made_from: str, grey: bool = False, progress: 
         silhouettes=np.packbits(silhouettes, axis=2),
         levels=tuple(_level(weights, *level, floor) for level in zip(samples.levels, covers, CELLS, strict=True)),
         sketches=_sketches(chosen, wide.tocsr(), np.concatenate(samples.shifted), floor),
+        symmetry=symmetry_of(views),
+        px_per_mm=px_per_mm(views),
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from station.calibration.pose import Floats
+from station.calibration.symmetry import Symmetry, symmetry_from_json, symmetry_to_json
 from station.errors import StationError
 from station.paper.features import CELLS, Floats32
 from station.photos import Pixels
@@ -66,6 +67,8 @@ class Model:
     """(nodes, rows, bytes): a bit for each of the finest cells, in a square about the middle."""
     levels: tuple[Level, ...]
     sketches: Sketches
+    symmetry: Symmetry = ()
+    px_per_mm: float | None = None
 
     @property
     def radius(self) -> int:
@@ -73,6 +76,7 @@ class Model:
 
     def to_bytes(self) -> bytes:
         head = {"format": FORMAT} | {key: getattr(self, key) for key in _HEAD}
+        head |= {"symmetry": symmetry_to_json(self.symmetry), "px_per_mm": self.px_per_mm}
         arrays = {key: getattr(self, key) for key in _ARRAYS}
         for prefix, part in zip(_PARTS, (*self.levels, self.sketches), strict=True):
             arrays |= {f"{prefix}_{key}": array for key, array in part._asdict().items()}  # type: ignore[attr-defined]
@@ -92,6 +96,9 @@ class Model:
                     **{key: arrays[key] for key in _ARRAYS},
                     levels=tuple(Level(*(arrays[f"{part}_{key}"] for key in Level._fields)) for part in _PARTS[:-1]),
                     sketches=Sketches(*(arrays[f"{_PARTS[-1]}_{key}"] for key in Sketches._fields)),
+                    # The first files of this format have neither.
+                    symmetry=symmetry_from_json(head.get("symmetry", ())),
+                    px_per_mm=head.get("px_per_mm"),
                 )
         except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
             raise StationError(f"{path}: the model is damaged; run `station train` to rebuild it") from error

@@ -1,11 +1,12 @@
 """From a hypothesis on a canvas to a continuous pose and an outline in the photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from station.answers import Found, Polygon
+from station.answers import Polygon
 from station.calibration.pose import Floats, Pose, centre_of, wrap_signed, wrap_turn
 from station.paper.features import CELLS
 from station.paper.likelihood import ROLL_STEP_DEG, SIZE_STEP, Words, moved
@@ -42,15 +43,20 @@ def footprint(hypothesis: Hypothesis) -> Footprint:
     return Footprint(np.unpackbits(model.silhouettes[node], axis=1, count=side), photo_from_cells)
 
 
-def found(hypothesis: Hypothesis, confidence: float, seen: Words) -> Found:
+def refined(hypothesis: Hypothesis, seen: Words) -> Pose:
+    return pose_at(hypothesis, _between_steps(hypothesis, seen))
+
+
+def pose_at(hypothesis: Hypothesis, offsets: Sequence[float] = (0.0,) * 6) -> Pose:
+    """`offsets` are parts of a step along each axis of the search."""
     model, canvas, (node, x, y, roll, size) = hypothesis.model, hypothesis.canvas, hypothesis.place
-    up, around, right, down, turned, grown = _between_steps(hypothesis, seen)
+    up, around, right, down, turned, grown = offsets
     phi_x = float(np.interp(node // RING + up, np.arange(len(model.elevations)), model.elevations))
     phi_y = wrap_turn(NODE_DEG * (node % RING + around))
     photo_from_model = _photo_from_model(hypothesis, x + right, y + down, roll + turned, size + grown)
     origin = photo_from_model @ (*(-model.zoom * middle_at(model.middle, phi_x, phi_y)), 1)
     t_x, t_y = (origin - centre_of(canvas.photo.shape[1], canvas.photo.shape[0])).tolist()
-    pose = Pose(
+    return Pose(
         t_x=t_x,
         t_y=t_y,
         t_z=canvas.t_z * SIZE_STEP ** (size + grown),
@@ -58,11 +64,6 @@ def found(hypothesis: Hypothesis, confidence: float, seen: Words) -> Found:
         phi_y=phi_y,
         phi_z=wrap_signed(canvas.phi_z + ROLL_STEP_DEG * (roll + turned)),
     )
-    outline = _outline(footprint(hypothesis))
-    points = np.concatenate(outline)
-    low, high = np.rint([points.min(axis=0), points.max(axis=0)]).astype(int).tolist()
-    box = (low[0], low[1], high[0] - low[0] + 1, high[1] - low[1] + 1)
-    return Found(name=model.name, confidence=confidence, box=box, pose=pose, outline=outline)
 
 
 def _photo_from_model(hypothesis: Hypothesis, x: float, y: float, roll: float, size: float) -> Floats:
@@ -87,8 +88,8 @@ def _between_steps(hypothesis: Hypothesis, seen: Words) -> list[float]:
     return offsets
 
 
-def _outline(shape: Footprint) -> tuple[Polygon, ...]:
-    cell = CELLS[-1]
+def outline(hypothesis: Hypothesis) -> tuple[Polygon, ...]:
+    shape, cell = footprint(hypothesis), CELLS[-1]
     # Enlarged first, because a border runs through the centres of its outermost pixels.
     fine = cv2.blur(cv2.resize(255 * shape.cells, None, fx=cell, fy=cell), (3, 3))
     fine = np.asarray(fine > fine.max() / 2, np.uint8)

@@ -2,11 +2,13 @@
 
 import io
 import re
+import struct
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from station.answers import Answer
 from station.errors import StationError
@@ -29,6 +31,14 @@ def photos_in(path: str) -> list[str]:
     if not files:
         raise StationError(f"{path}: holds no photos; name a folder that does")
     return files
+
+
+def orientation_of(path: str) -> int:
+    """The EXIF tag by which `read_photo` has turned this file: 1 for none, or for one that viewers ignore."""
+    with suppress(OSError, SyntaxError, struct.error), Image.open(path) as image:
+        tag = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation)
+        return int(tag) if tag in range(1, 9) and tag else 1
+    return 1
 
 
 def picture_paths(files: Sequence[str], folder: Path) -> list[Path]:

@@ -1,61 +1,89 @@
 """A workspace's models, loaded and ready for photos."""
 
+import math
 import os
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from station.answers import Answer, Found
+from station.answers import Answer, Found, Sighting
+from station.calibration.camera import Intrinsics
 from station.errors import StationError
-from station.paper.canvas import Scope
-from station.paper.finder import Finder
-from station.paper.model import Model
-from station.photos import Pixels, as_pixels, read_photo
-from station.recognition.pictures import photos_in
-from station.workspace.models import Method, Shelf
+from station.photos import as_pixels, read_photo
+from station.progress import Progress, silent
+from station.recognition.context import Priors
+from station.recognition.deciding import found
+from station.recognition.fusion import Posterior, View, Viewpoint
+from station.recognition.methods import SMALLEST_PX, load_learned, load_paper
+from station.recognition.pictures import orientation_of, photos_in
+from station.recognition.verdict import Verdict
+from station.workspace.contexts import Contexts
+from station.workspace.models import DEFAULT_METHOD, Method, Shelf
 from station.workspace.store import Workspace
 
+if TYPE_CHECKING:
+    from station.recognition.camera import Camera
+
 PathLike = str | os.PathLike[str]
+Photo = PathLike | NDArray[Any]
+
+MOST_VIEWS = 360
 
 
 class Recognizer:
-    """Loads the models once. `roll` also tries every roll, and `scale` every `t_z` from its first to its second."""
+    """Loads the models once.
+
+    The learned method looks for objects of `smallest` pixels and more, at any roll. The paper's tries every roll only
+    with `roll`, and every `t_z` from the first of `scale` to its second. `camera` is the photos' calibration, or its
+    file. `context` is the name of a learned one, or "auto".
+    """
 
     def __init__(
         self,
         workspace: Workspace,
         *,
-        method: Method = "paper",
+        method: Method = DEFAULT_METHOD,
         grey: bool = False,
         roll: bool = False,
         scale: tuple[float, float] = (100.0, 100.0),
+        smallest: float | None = None,
+        camera: PathLike | Intrinsics | None = None,
+        context: str | None = None,
+        progress: Progress = silent,
     ) -> None:
-        shelf, scope = Shelf(workspace, method, grey=grey), Scope(roll=roll, scale=scale)
-        self.names = shelf.names()
+        self.method, self.shelf = method, Shelf(workspace, method, grey=grey)
+        self._camera: Camera | None = None
+        if camera is not None:
+            # Late, since reading a calibration loads the code that makes one.
+            from station.recognition import camera as cameras
+
+            self._camera = cameras.Camera(camera)
+        if method == "learned":
+            smallest = SMALLEST_PX if smallest is None else smallest
+            self._loaded = load_learned(workspace, self.shelf, smallest=smallest, progress=progress)
+        elif smallest is None:
+            self._loaded = load_paper(self.shelf, roll=roll, scale=scale)
+        else:
+            raise StationError("the paper's method has no smallest size in pixels; give it a scale")
+        self.made_from = self._loaded.made_from
+        self.names = sorted(self._loaded.subjects)
         """The objects that it can find."""
-        if not self.names:
-            raise StationError(f"{shelf.folder.absolute()}: holds no models; run `{shelf.command}`")
+        self._priors = None if context is None else Priors(Contexts(workspace), context, self.names)
         self.notes = [
-            f"{name}: has no model and cannot be found; run `{shelf.command}`"
+            f"{name}: has no model and cannot be found; run `{self.shelf.command}`"
             for name in sorted(set(workspace.objects()) - set(self.names))
         ]
         """A line for each object whose model is missing or out of date."""
-        # The file's name rules, so that it follows an object's folder when both are renamed.
-        models = [replace(Model.load(shelf.path(name)), name=name) for name in self.names]
-        self.shelf, self.made_from = shelf, {model.name: model.made_from for model in models}
-        self._finder = Finder(models, scope)
-        # Loads the compiled code, which would otherwise count as the first photo's time.
-        Finder(models[:1], Scope()).find(np.zeros((1, 1, 3), np.uint8))
+        if self._camera and (unsized := [name for name in self.names if not self._loaded.subjects[name].px_per_mm]):
+            listed = ", ".join(unsized[:5]) + (f" and {len(unsized) - 5} more" if unsized[5:] else "")
+            self.notes.append(f"{listed}: no metric pose without a calibrated capture; see `station calibrate rig`")
 
-    def recognize(self, photo: PathLike | NDArray[Any]) -> tuple[Found, ...]:
+    def recognize(self, photo: Photo) -> tuple[Found, ...]:
         """The objects in a file or an RGB array, the most confident first."""
-        if isinstance(photo, np.ndarray):
-            return self._finder.find(as_pixels(photo))
-        return self._find_in(photo, read_photo(photo).pixels)
+        return self._decide(self._weighed(photo)[0])
 
     def recognize_all(self, paths: PathLike | Iterable[PathLike]) -> Iterator[Answer]:
         """An answer for each file, and for each photo in each folder. A bad one gets an answer with its error."""
@@ -68,13 +96,50 @@ class Recognizer:
     def answer(self, path: PathLike) -> Answer:
         start = time.perf_counter()
         try:
-            objects = self.recognize(path)
+            sightings, context = self._weighed(path)
         except StationError as error:
             return Answer(file=os.fspath(path), error=str(error))
-        return Answer(file=os.fspath(path), objects=objects, seconds=time.perf_counter() - start)
+        objects = self._decide(sightings)
+        return Answer(file=os.fspath(path), objects=objects, seconds=time.perf_counter() - start, context=context)
 
-    def _find_in(self, path: PathLike, pixels: Pixels) -> tuple[Found, ...]:
+    def together(
+        self, photos: Sequence[Photo], *, turns: Sequence[float] | None = None, progress: Progress = silent
+    ) -> Verdict:
+        """One answer from several views of one object. `turns` has each view's table angle, from any zero."""
+        if not 0 < len(photos) <= MOST_VIEWS:
+            raise StationError(f"cannot join {len(photos):,} views; give 1 to {MOST_VIEWS} photos of one object")
+        if turns is not None and (len(turns) != len(photos) or not all(map(math.isfinite, turns))):
+            raise StationError(f"{len(photos)} photos need as many table angles; give one for each, in degrees")
+        posterior = self.posterior()
+        for number, photo in enumerate(photos):
+            progress("Recognising", number, len(photos))
+            posterior.add(View.of(self.sightings(photo), None if turns is None else Viewpoint(turns[number])))
+        return Verdict.of(posterior.candidates(), len(photos))
+
+    def posterior(self) -> Posterior:
+        """One of no views yet. The context counts once in it, however many there will be."""
+        return Posterior(self._priors.gains() if self._priors else {})
+
+    def sightings(self, photo: Photo, *, through_camera: bool = True) -> Sequence[Sighting]:
+        """All that may be an object, in the photo's pixels, and before any context."""
+        if isinstance(photo, np.ndarray):
+            pixels, path = as_pixels(photo), None
+        else:
+            pixels, path = read_photo(photo).pixels, os.fspath(photo)
         try:
-            return self._finder.find(pixels)
+            if not (self._camera and through_camera):
+                return self._loaded.finder.sightings(pixels)
+            lens = self._camera.lens_for(pixels, orientation_of(path) if path else 1)
+            return [
+                list(map(lens.claim_in_photo, each)) for each in self._loaded.finder.sightings(lens.picture(pixels))
+            ]
         except StationError as error:
-            raise StationError(f"{os.fspath(path)}: {error}") from error
+            raise StationError(f"{path or 'the array'}: {error}") from error
+
+    def _weighed(self, photo: Photo) -> tuple[Sequence[Sighting], str | None]:
+        sightings = self.sightings(photo)
+        return self._priors.weigh(sightings) if self._priors else (sightings, None)
+
+    def _decide(self, sightings: Sequence[Sighting]) -> tuple[Found, ...]:
+        choices = sorted(self._loaded.rule(sightings), key=lambda choice: -choice[1])
+        return tuple(found(*choice) for choice in choices)

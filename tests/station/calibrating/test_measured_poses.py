@@ -120,14 +120,14 @@ def test_a_bumped_camera_is_noticed_and_a_new_calibration_mends_the_capture(stat
         "duck, pass-1: has nominal angles" in export_folder(station.workspace, held.folder.parents[3] / "out").notes[0]
     )
     assert "nominal angles" in CliRunner().invoke(app, ["--workspace", str(station.workspace.root), "list"]).stdout
-    assert ["duck, pass-1: has nominal" in note for note in station.train().notes] == [True]
+    assert ["duck, pass-1: has nominal" in note for note in station.train(method="paper").notes] == [True]
     stored = held.frames()
     station.calibrate(rig=make_rig(build=BUMPED))
     applied = apply_calibration(station.workspace)
     assert applied.passes == [held] and "cup, pass-1: does not agree with rig-2" in applied.problems[0]
     assert held.frames() == stored and "does not agree" not in (held.folder / "report.html").read_text()
     assert_true_poses(station, make_rig(build=BUMPED), "duck")
-    trained = station.train()
+    trained = station.train(method="paper")
     assert (trained.built, trained.current, trained.notes) == (["duck"], ["cup"], [])
 
 

@@ -16,12 +16,12 @@ def photos(tmp_path):
 
 @pytest.fixture
 def station(command, trained):
-    return lambda *arguments: command("--workspace", trained.workspace.root, *arguments)
+    return lambda *arguments: command("--workspace", trained.workspace.root, *arguments, "--method", "paper")
 
 
 def test_recognize_prints_a_line_a_photo_and_fails_for_a_bad_one(station, photos, tmp_path):
     (photos / "0001.png").write_bytes((photos / "0001.png").read_bytes()[:500])
-    done = station("recognize", photos, photos / "0000.png", "--json", "--method", "paper", "--draw", tmp_path / "out")
+    done = station("recognize", photos, photos / "0000.png", "--json", "--draw", tmp_path / "out")
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 1
     assert [line["objects"][0]["name"] for line in lines if "error" not in line] == ["cup", "cup", "duck", "cup"]
@@ -57,7 +57,7 @@ def test_evaluate_fails_below_a_required_rate(station, photos):
 
 
 def test_the_demo_ends_by_naming_its_picture(command, tmp_path):
-    done = command("demo", cwd=tmp_path)
+    done = command("demo", "--method", "paper", cwd=tmp_path)
     assert done.returncode == 0
     assert float(done.stdout.split("class")[1].split()[0]) >= 95
     with Image.open(done.stdout.splitlines()[-1].partition(": ")[2]) as picture:
@@ -87,5 +87,5 @@ def test_a_picture_or_a_path_that_fails_does_not_stop_a_batch(station, photos, t
 
 def test_recognize_names_a_model_that_is_out_of_date(command, trained_copy, write_frames, photos, tmp_path):
     trained_copy.import_folder(write_frames(tmp_path / "more", ["cup"], [(70, 0)]))
-    done = command("--workspace", trained_copy.workspace.root, "recognize", photos)
+    done = command("--workspace", trained_copy.workspace.root, "recognize", photos, "--method", "paper")
     assert done.stderr == "note: cup: its model is out of date; run `station train --method paper`\n"

@@ -1,0 +1,60 @@
+"""Each method's finder, loaded from its shelf, and its rule for which sightings are answered."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from station.answers import Finder, Subject
+from station.errors import StationError
+from station.progress import Progress
+from station.recognition.deciding import Rule, above_the_largest_gap, each_on_its_own
+from station.workspace.models import Shelf
+from station.workspace.settings import recognition_settings
+from station.workspace.store import Workspace
+
+SMALLEST_PX = 60.0
+_LEAST_SMALLEST_PX = 16
+
+
+@dataclass(frozen=True)
+class Loaded:
+    finder: Finder
+    rule: Rule
+    subjects: Mapping[str, Subject]
+    made_from: Mapping[str, str]
+
+
+def load_paper(shelf: Shelf, *, roll: bool, scale: tuple[float, float]) -> Loaded:
+    # Late here and below, so that neither method waits for the other's libraries.
+    from station.paper.canvas import Scope
+    from station.paper.finder import Finder
+    from station.paper.model import Model
+
+    scope = Scope(roll=roll, scale=scale)
+    # The file's name rules, so that it follows an object's folder when both are renamed.
+    if not (models := [replace(Model.load(shelf.path(name)), name=name) for name in shelf.names()]):
+        raise _no_models(shelf)
+    # Loads the compiled code, which would otherwise count as the first photo's time.
+    Finder(models[:1], Scope()).sightings(np.zeros((1, 1, 3), np.uint8))
+    finder = Finder(models, scope)
+    return Loaded(finder, above_the_largest_gap, finder.subjects, finder.made_from)
+
+
+def load_learned(workspace: Workspace, shelf: Shelf, *, smallest: float, progress: Progress) -> Loaded:
+    if not _LEAST_SMALLEST_PX <= smallest < np.inf:
+        raise StationError(f"cannot look for objects of {smallest:g} pixels; give {_LEAST_SMALLEST_PX} or more")
+    if not any(shelf.folder.glob("[!.]*")):
+        raise _no_models(shelf)
+    from station.learned.finder import Finder
+
+    weights = recognition_settings(workspace).weights
+    finder = Finder(shelf.folder, weights=weights, smallest_px=smallest, progress=progress)
+    if not finder.subjects:
+        raise _no_models(shelf)
+    return Loaded(finder, partial(each_on_its_own, threshold=finder.threshold), finder.subjects, finder.made_from)
+
+
+def _no_models(shelf: Shelf) -> StationError:
+    return StationError(f"{shelf.folder.absolute()}: holds no models; run `{shelf.command}`")
