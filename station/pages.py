@@ -25,6 +25,14 @@ figcaption{font-size:13px;color:#555;width:0;min-width:100%} img,svg{max-width:1
 svg text{font-size:11px;fill:#444}
 .good,.warning,.bad{padding:.5em .8em;border-left:4px solid}
 .good{background:#eaf6ef;border-color:#009e73} .warning{background:#fdf4e0;border-color:#e69f00}
+summary{cursor:pointer;color:#0072b2} h3{font-size:15px;margin:1.6em 0 .2em} article p{margin:.1em 0}
+.wide{overflow-x:auto} .bar{display:inline-block;width:60px;height:9px;margin-right:.5em;background:#e4e4e4}
+.bar i{display:block;height:100%;background:#0072b2} .rate{white-space:nowrap} .rate small{color:#666}
+.matrix{font-size:13px} .matrix td{text-align:center;padding:0 3px;min-width:20px;height:24px;border:1px solid #e4e4e4}
+.matrix td,.matrix th{vertical-align:middle} .matrix th{font-weight:400;padding:0 6px;border:0;text-align:right}
+.matrix thead th{vertical-align:bottom;padding:6px 0;text-align:center} .matrix thead div{writing-mode:sideways-lr}
+.matrix div{display:inline-block;max-inline-size:170px;overflow:hidden;text-overflow:ellipsis;white-space:nowrap;
+vertical-align:bottom}
 .bad{background:#fdece4;border-color:#d55e00}
 """
 
@@ -35,17 +43,17 @@ class Html(str):
 
 def page(title: str, *parts: str) -> bytes:
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">'
-    head += f"<title>{_text(title)}</title><style>{_STYLE}</style>"
-    body = f"<h1>{_text(title)}</h1>{_joined(parts)}"
+    head += f"<title>{escaped(title)}</title><style>{_STYLE}</style>"
+    body = f"<h1>{escaped(title)}</h1>{_joined(parts)}"
     return f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>'.encode(errors="replace")
 
 
 def section(heading: str, *parts: str) -> Html:
-    return Html(f"<section><h2>{_text(heading)}</h2>{_joined(parts)}</section>")
+    return Html(f"<section><h2>{escaped(heading)}</h2>{_joined(parts)}</section>")
 
 
 def paragraph(text: str, tone: Tone | None = None) -> Html:
-    return Html(f'<p class="{tone or ""}">{_text(text)}</p>')
+    return Html(f'<p class="{tone or ""}">{escaped(text)}</p>')
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
@@ -56,11 +64,24 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
 
 def picture(pixels: NDArray[np.uint8], caption: str, *, longest: int = 300) -> Html:
     """RGB or grey pixels, scaled down to at most `longest` a side."""
+    return figure(f'<img src="{embedded(pixels, longest)}" alt="{html.escape(caption)}">', caption)
+
+
+def embedded(pixels: NDArray[np.uint8], longest: int) -> str:
+    """An address that holds the picture itself."""
     image, data = Image.fromarray(pixels), io.BytesIO()
     image.thumbnail((longest, longest))
     image.save(data, "JPEG", quality=88, subsampling=0)
-    source = f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
-    return _figure(f'<img src="{source}" alt="{html.escape(caption)}">', caption)
+    return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
+
+
+def folded(summary: str, *parts: str) -> Html:
+    """Hidden until the reader clicks on the summary."""
+    return Html(f"<details><summary>{escaped(summary)}</summary>{_joined(parts)}</details>")
+
+
+def card(heading: str, *parts: str) -> Html:
+    return Html(f"<article><h3>{escaped(heading)}</h3>{_joined(parts)}</article>")
 
 
 def plot(
@@ -88,9 +109,9 @@ def plot(
             f'<g transform="translate(0 {(tick - y1) * scale[1]:.1f})"><path d="M0 0H{_WIDTH}" stroke="#eee"/>'
         )
         marks.append(f'<text x="-5" y="4" text-anchor="end">{tick:g}</text></g>')
-    marks.append(f'<text x="{_WIDTH / 2}" y="{_HEIGHT + 30}" text-anchor="middle">{_text(x_label)}</text>')
+    marks.append(f'<text x="{_WIDTH / 2}" y="{_HEIGHT + 30}" text-anchor="middle">{escaped(x_label)}</text>')
     marks.append(f'<text transform="translate(-46 {_HEIGHT / 2}) rotate(-90)" text-anchor="middle">')
-    marks.append(f"{_text(y_label)}</text>")
+    marks.append(f"{escaped(y_label)}</text>")
     legend = []
     for index, (name, xy) in enumerate(points.items()):
         colour, placed = _COLOURS[index % len(_COLOURS)], (xy - origin) * scale
@@ -102,14 +123,14 @@ def plot(
             dots = "".join(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}"/>' for x, y in placed)
             marks.append(f'<g fill="{colour}" fill-opacity=".75">{dots}</g>')
         if len(points) > 1 and len(xy):
-            legend.append(f'<span style="color:{colour}">&#9679;</span>&nbsp;{_text(name)} ')
+            legend.append(f'<span style="color:{colour}">&#9679;</span>&nbsp;{escaped(name)} ')
     width, height = _LEFT + _WIDTH + 16, _TOP + _HEIGHT + 36
     svg = f'<svg role="img" aria-label="{html.escape(caption)}" width="{width}" height="{height}" '
     svg += f'viewBox="{-_LEFT} {-_TOP} {width} {height}">{"".join(marks)}</svg>'
-    return _figure(svg, Html(f"{_text(caption)} {''.join(legend)}"))
+    return figure(svg, Html(f"{escaped(caption)} {''.join(legend)}"))
 
 
-def _text(value: str) -> str:
+def escaped(value: str) -> str:
     return value if isinstance(value, Html) else html.escape(value)
 
 
@@ -118,11 +139,12 @@ def _joined(parts: Iterable[str]) -> str:
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in cells) + "</tr>" if cells else ""
+    return "<tr>" + "".join(f"<{tag}>{escaped(cell)}</{tag}>" for cell in cells) + "</tr>" if cells else ""
 
 
-def _figure(content: str, caption: str) -> Html:
-    return Html(f"<figure>{content}<figcaption>{_text(caption)}</figcaption></figure>")
+def figure(content: str, caption: str) -> Html:
+    """`content` is markup."""
+    return Html(f"<figure>{content}<figcaption>{escaped(caption)}</figcaption></figure>")
 
 
 def _span(values: NDArray[np.float64]) -> tuple[float, float]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from station.answers import Found
-from station.calibration.pose import Pose, angle_between, wrap_signed
+from station.calibration.pose import angle_between, wrap_signed
+from station.calibration.symmetry import angle_under
 from station.evaluation.truth import Box, TrueObject
 from station.photos import longer_side
 
@@ -18,7 +19,7 @@ SMALL_PHOTO_PX = 640
 SMALL_OBJECT_PX = 128
 
 
-def match(truth: Sequence[TrueObject], answers: Sequence[Found]) -> list[Found | None]:
+def match(truth: Sequence[TrueObject], answers: Sequence[Found], *, any_name: bool = False) -> list[Found | None]:
     """For each true object, the answer of its name that covers its box, or is nearest if it has none.
 
     No answer is used twice.
@@ -27,17 +28,19 @@ def match(truth: Sequence[TrueObject], answers: Sequence[Found]) -> list[Found |
     matches: list[Found | None] = [None] * len(truth)
     # Objects with a box choose first: those without would take any answer of their name.
     for place, true in sorted(enumerate(truth), key=lambda entry: entry[1].box is None):
-        fits = [(_fit(true, found), -index) for index, found in enumerate(free) if found.name == true.name]
+        fits = [(_fit(true, found), -index) for index, found in enumerate(free) if any_name or found.name == true.name]
         if fits and (true.box is None or max(fits)[0] >= MIN_OVERLAP):
             matches[place] = free.pop(-max(fits)[1])
     return matches
 
 
-def pose_errors(true: TrueObject, pose: Pose) -> dict[str, float]:
+def pose_errors(true: TrueObject, found: Found) -> dict[str, float]:
     """The errors that the truth allows to be measured. An angle that it leaves out counts as right."""
+    pose = found.pose
     known, errors = replace(pose, **true.pose), {}
     if true.pose.keys() & {"phi_x", "phi_y", "phi_z"}:
         errors["rotation_deg"] = angle_between(pose.rotation, known.rotation)
+        errors["rotation_symmetric_deg"] = angle_under(pose.rotation, known.rotation, found.symmetry)
     for angle in ("phi_x", "phi_y"):
         if angle in true.pose:
             errors[f"{angle}_deg"] = abs(wrap_signed(getattr(pose, angle) - true.pose[angle]))
@@ -48,10 +51,11 @@ def pose_errors(true: TrueObject, pose: Pose) -> dict[str, float]:
     return errors
 
 
-def pose_is_right(true: TrueObject, found: Found, photo: Path) -> bool:
-    errors, known = pose_errors(true, found.pose), replace(found.pose, **true.pose)
+def pose_is_right(true: TrueObject, found: Found, photo: Path, *, symmetric: bool = False) -> bool:
+    """With `symmetric`, any rotation will do that looks the same by the answer's own symmetry."""
+    errors, known = pose_errors(true, found), replace(found.pose, **true.pose)
     # Rounded, so that an error of exactly the tolerance is within it.
-    if round(errors.get("rotation_deg", 0), 6) > MAX_ROTATION_DEG:
+    if round(errors.get("rotation_symmetric_deg" if symmetric else "rotation_deg", 0), 6) > MAX_ROTATION_DEG:
         return False
     if round(errors.get("scale_percent", 0), 6) > MAX_SCALE_PERCENT:
         return False
@@ -66,7 +70,7 @@ def _enlargement(box: Box, photo: Path) -> float:
 
 def _fit(true: TrueObject, found: Found) -> float:
     if true.box is None:
-        errors = pose_errors(true, found.pose)
+        errors = pose_errors(true, found)
         return -errors.get("shift_px", errors.get("rotation_deg", 0))
     (ax, ay, aw, ah), (bx, by, bw, bh) = found.box, true.box
     both = max(0, min(ax + aw, bx + bw) - max(ax, bx)) * max(0, min(ay + ah, by + bh) - max(ay, by))

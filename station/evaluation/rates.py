@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,23 @@ import numpy as np
 
 from station.answers import Answer
 from station.errors import StationError
-from station.evaluation.matching import match, pose_errors, pose_is_right
-from station.evaluation.truth import TrueObject, read_truth
+from station.evaluation.scoring import Scored, score
+from station.evaluation.truth import read_truth
 from station.progress import Progress, silent
 
 RATES = {
     "class": "photos of one object whose first answer names it",
     "found": "objects named, and boxed where the truth has a box",
     "pose": "objects found with a right pose",
+    "pose_symmetric": "objects found with a right pose, or one that looks the same",
     "exact": "photos with every object found and nothing more",
 }
+SURE = 0.9
+CONFIDENCE = {
+    "sure_are_right": f"answers at {SURE} or more are right",
+    "right_are_sure": f"right answers reach {SURE}",
+}
+NOTHING = "(nothing)"
 SHOWN_CONFUSIONS = 10
 
 
@@ -45,7 +52,7 @@ class Confusion:
     true: str | None
     """None for a photo that shows no known object."""
     answered: str | None
-    """The first answer, or None if there was none."""
+    """None if there was no answer."""
     photos: int
 
 
@@ -54,23 +61,28 @@ class Evaluation:
     photos: int
     rates: dict[str, Rate]
     """Those of `RATES` that the truth allows to be measured. Misses count against every one."""
+    confidence: dict[str, Rate]
+    """Those of `CONFIDENCE` that have an answer to count. An answer is right if it finds an object."""
     extra: float
     """Answers that match no object, for each photo."""
     errors: dict[str, Spread]
     """Pose errors of the objects that were found."""
     confusions: tuple[Confusion, ...]
-    """Of photos with one object or none, the commonest first."""
+    """The commonest first."""
     seconds: float | None
     """The median for a photo."""
     unreadable: tuple[str, ...]
     """A line for each photo that gave an error."""
+    scored: tuple[Scored, ...] = field(repr=False)
+    """Each photo, in the order of the truth."""
 
     def to_json(self) -> dict[str, Any]:
         return {
             "photos": self.photos,
             **{name: round(rate.percent, 2) for name, rate in self.rates.items()},
             "extra": round(self.extra, 3),
-            "counts": {name: asdict(rate) for name, rate in self.rates.items()},
+            "confidence": {name: round(rate.percent, 2) for name, rate in self.confidence.items()},
+            "counts": {name: asdict(rate) for name, rate in (self.rates | self.confidence).items()},
             "errors": {
                 name: {"median": round(spread.median, 2), "p90": round(spread.p90, 2)}
                 for name, spread in self.errors.items()
@@ -82,18 +94,18 @@ class Evaluation:
 
     def report(self) -> str:
         lines = [f"Photos: {self.photos:,}" + (f", {self.seconds:.3f} s each (median)" if self.seconds else "")]
-        for name, rate in self.rates.items():
-            lines.append(f"  {name:<6}{rate.percent:6.1f} %  {rate.right:,} of {rate.total:,} {RATES[name]}")
-        lines.append(f"  extra {self.extra:7.2f}   answers a photo that match no object")
+        lines += [f"  {name:<15}{_line(rate, RATES[name])}" for name, rate in self.rates.items()]
+        lines.append(f"  {'extra':<15}{self.extra:7.2f}   answers a photo that match no object")
+        if self.confidence:
+            lines += ["", "Confidence", *(f"  {_line(r, CONFIDENCE[name])}" for name, r in self.confidence.items())]
         if self.errors:
-            lines += ["", f"{'Errors of found objects':<24}{'median':>8}{'90 %':>8}"]
+            lines += ["", f"{'Errors of found objects':<28}{'median':>8}{'90 %':>8}"]
             for name, spread in self.errors.items():
-                label, _, unit = name.rpartition("_")
-                lines.append(f"  {f'{label} ({unit})':<22}{spread.median:8.1f}{spread.p90:8.1f}")
+                lines.append(f"  {error_label(name):<26}{spread.median:8.1f}{spread.p90:8.1f}")
         if self.confusions:
             lines += ["", "Confusions"]
             for confusion in self.confusions[:SHOWN_CONFUSIONS]:
-                true, answered = confusion.true or "(nothing)", confusion.answered or "(nothing)"
+                true, answered = confusion.true or NOTHING, confusion.answered or NOTHING
                 lines.append(f"  {confusion.photos:>5}  {true} taken for {answered}")
             if (more := len(self.confusions) - SHOWN_CONFUSIONS) > 0:
                 lines.append(f"  and {more} more, which --json lists")
@@ -106,57 +118,77 @@ def evaluate(
     folder: str | os.PathLike[str], recognize: Callable[[Path], Answer], *, progress: Progress = silent
 ) -> Evaluation:
     """Recognise each photo that `folder/truth.csv` lists, once, and score the answers."""
-    truth, tally = read_truth(folder), _Tally()
+    truth, scored = read_truth(folder), []
     progress("Evaluating", 0, len(truth))
     for done, (photo, objects) in enumerate(truth.items(), 1):
         try:
             answer = recognize(photo)
         except StationError as error:
             answer = Answer(file=str(photo), error=str(error))
-        tally.add(photo, objects, answer)
+        scored.append(score(photo, objects, answer))
         progress("Evaluating", done, len(truth))
-    return tally.evaluation()
+    return summarise(scored)
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self._outcomes: dict[str, list[bool]] = {name: [] for name in RATES}
-        self._errors: defaultdict[str, list[float]] = defaultdict(list)
-        self._confusions: Counter[tuple[str | None, str | None]] = Counter()
-        self._extra: list[int] = []
-        self._seconds: list[float] = []
-        self._unreadable: list[str] = []
+def summarise(scored: Sequence[Scored]) -> Evaluation:
+    """Of one photo or more."""
+    outcomes = [outcome for each in scored for outcome in each.outcomes]
+    answers = [answer for each in scored for answer in each.judged]
+    confusions = Counter(names for each in scored for names in each.namings if names[0] != names[1])
+    seconds = [each.answer.seconds for each in scored if each.answer.error is None]
+    errors = errors_of(scored)
+    return Evaluation(
+        photos=len(scored),
+        rates=_rates(
+            {
+                "class": (each.named for each in scored),
+                "found": (outcome.found is not None for outcome in outcomes),
+                "pose": (outcome.posed for outcome in outcomes),
+                "pose_symmetric": (outcome.posed_symmetric for outcome in outcomes),
+                "exact": (each.exact for each in scored),
+            }
+        ),
+        confidence=_rates(
+            {
+                "sure_are_right": (right for confidence, right in answers if confidence >= SURE),
+                "right_are_sure": (confidence >= SURE for confidence, right in answers if right),
+            }
+        ),
+        extra=float(np.mean([len(each.extras) for each in scored])),
+        errors={kind: Spread(*np.percentile(values, [50, 90]).tolist()) for kind, values in errors.items()},
+        confusions=tuple(Confusion(*names, photos) for names, photos in confusions.most_common()),
+        seconds=float(np.median(seconds)) if seconds else None,
+        unreadable=tuple(
+            error if str(each.photo) in error else f"{each.photo}: {error}"
+            for each in scored
+            if (error := each.answer.error) is not None
+        ),
+        scored=tuple(scored),
+    )
 
-    def add(self, photo: Path, truth: Sequence[TrueObject], answer: Answer) -> None:
-        if answer.error is None:
-            self._seconds.append(answer.seconds)
-        else:
-            self._unreadable.append(answer.error if str(photo) in answer.error else f"{photo}: {answer.error}")
-        if len(truth) <= 1:
-            name, first = truth[0].name if truth else None, answer.objects[0].name if answer.objects else None
-            if truth:
-                self._outcomes["class"].append(first == name)
-            if first != name and answer.error is None:
-                self._confusions[name, first] += 1
-        matches = match(truth, answer.objects)
-        for true, found in zip(truth, matches, strict=True):
-            self._outcomes["found"].append(found is not None)
-            if true.pose:
-                self._outcomes["pose"].append(found is not None and pose_is_right(true, found, photo))
-            if found is not None:
-                for kind, error in pose_errors(true, found.pose).items():
-                    self._errors[kind].append(error)
-        hits = sum(found is not None for found in matches)
-        self._extra.append(len(answer.objects) - hits)
-        self._outcomes["exact"].append(answer.error is None and hits == len(truth) == len(answer.objects))
 
-    def evaluation(self) -> Evaluation:
-        return Evaluation(
-            photos=len(self._extra),
-            rates={name: Rate(sum(outcomes), len(outcomes)) for name, outcomes in self._outcomes.items() if outcomes},
-            extra=float(np.mean(self._extra)),
-            errors={kind: Spread(*np.percentile(errors, [50, 90]).tolist()) for kind, errors in self._errors.items()},
-            confusions=tuple(Confusion(*names, photos) for names, photos in self._confusions.most_common()),
-            seconds=float(np.median(self._seconds)) if self._seconds else None,
-            unreadable=tuple(self._unreadable),
-        )
+def rate_of(verdicts: Iterable[bool | None]) -> Rate:
+    """None is for what cannot be judged, and is not counted."""
+    known = [bool(verdict) for verdict in verdicts if verdict is not None]
+    return Rate(sum(known), len(known))
+
+
+def errors_of(scored: Iterable[Scored]) -> dict[str, list[float]]:
+    errors = defaultdict(list)
+    for outcome in (outcome for each in scored for outcome in each.outcomes):
+        for kind, error in outcome.errors.items():
+            errors[kind].append(error)
+    return dict(errors)
+
+
+def error_label(kind: str) -> str:
+    label, _, unit = kind.rpartition("_")
+    return f"{label} ({unit})"
+
+
+def _rates(verdicts: dict[str, Iterable[bool | None]]) -> dict[str, Rate]:
+    return {name: rate for name, each in verdicts.items() if (rate := rate_of(each)).total}
+
+
+def _line(rate: Rate, what: str) -> str:
+    return f"{rate.percent:6.1f} %  {rate.right:,} of {rate.total:,} {what}"

@@ -5,14 +5,15 @@ from PIL import Image
 
 from station.answers import Answer, Found
 from station.calibration.pose import Pose
+from station.calibration.symmetry import Turn
 from station.errors import StationError
 from station.evaluation import evaluate, read_truth
 
 FULL = "file,object,phi_x,phi_y,phi_z,t_x,t_y,t_z,box_x,box_y,box_w,box_h\n"
 
 
-def found(name="cup", box=(0, 0, 100, 100), **pose):
-    return Found(name=name, confidence=0.9, box=box, pose=Pose(**pose), outline=())
+def found(name="cup", box=(0, 0, 100, 100), confidence=0.9, symmetry=(), **pose):
+    return Found(name=name, confidence=confidence, box=box, pose=Pose(**pose), outline=(), symmetry=symmetry)
 
 
 @pytest.fixture
@@ -76,7 +77,8 @@ def test_names_alone_give_rates_and_confusions(score):
 def test_only_the_known_pose_values_are_judged(score):
     result = score("file,object,phi_y\na,cup,358\nb,cup,0", a=[found(phi_y=2, phi_x=40, t_x=99)], b=[found(phi_y=24)])
     assert result["pose"] == 50
-    assert result["errors"] == {kind: {"median": 14, "p90": 22} for kind in ("rotation_deg", "phi_y_deg")}
+    kinds = "rotation_deg", "rotation_symmetric_deg", "phi_y_deg"
+    assert result["errors"] == {kind: {"median": 14, "p90": 22} for kind in kinds}
 
 
 def test_unreadable_photos_are_misses_and_are_listed(score):
@@ -90,3 +92,39 @@ def test_a_bad_row_of_truth_is_refused(tmp_path, row):
     (tmp_path / "truth.csv").write_text(FULL + row)
     with pytest.raises(StationError, match=r"truth\.csv, line 2: "):
         read_truth(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("fold", "pose", "rates"),
+    [
+        (0, {"phi_y": 130}, (0, 100)),
+        (0, {"phi_y": 130, "phi_x": 20}, (0, 0)),
+        (0, {"phi_y": 130, "t_x": 20}, (0, 0)),
+        (2, {"phi_y": 170}, (0, 100)),
+        (2, {"phi_y": 90}, (0, 0)),
+        (2, {"phi_y": 5}, (100, 100)),
+    ],
+)
+def test_pose_rates_with_and_without_symmetry(score, fold, pose, rates):
+    result = score(FULL + "a,cup,0,0,0,0,0,100,0,0,100,100", a=[found(symmetry=(Turn((0, 0, 1), fold),), **pose)])
+    assert (result["pose"], result["pose_symmetric"]) == rates
+    assert f"pose_symmetric  {rates[1]:5.1f} %" in result["report"]
+
+
+def test_confidence_is_judged_over_all_answers(score):
+    doubtful = found(confidence=0.89)
+    answers = {"a": [found(), found("pot", confidence=1)], "b": [doubtful], "c": [doubtful], "d": [doubtful]}
+    result = score("file,object\na,cup\nb,cup\nc,cup\nd,", **answers)
+    assert result["confidence"] == {"sure_are_right": 50, "right_are_sure": 33.33}
+    assert "1 of 2 answers at 0.9 or more are right" in result["report"]
+    assert "1 of 3 right answers reach 0.9" in result["report"]
+
+
+def test_no_sure_answer_gives_no_share_of_them(score):
+    assert score("file,object\na,cup", a=[found(confidence=0.5)])["confidence"] == {"right_are_sure": 0}
+
+
+def test_among_several_objects_a_confusion_is_the_answer_at_the_box(score):
+    truth = "file,object,box_x,box_y,box_w,box_h\na,cup,0,0,100,100\na,jug,200,0,50,50\na,pot,0,200,50,50"
+    result = score(truth, a=[found(), found("pot", box=(200, 0, 50, 50))])
+    assert [tuple(c.values()) for c in result["confusions"]] == [("jug", "pot", 1), ("pot", None, 1)]
