@@ -85,6 +85,10 @@ def evaluate(
     camera: Camera = None,
     place: Place = None,
     as_json: AsJson = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Also write an HTML page, with the worst photos."),
+    ] = None,
     min_class: Annotated[float | None, typer.Option(min=0, max=100, help="Fail below this class rate, in %.")] = None,
     min_found: Annotated[float | None, typer.Option(min=0, max=100, help="The same for objects found.")] = None,
     min_pose: Annotated[float | None, typer.Option(min=0, max=100, help="The same for right poses.")] = None,
@@ -92,14 +96,16 @@ def evaluate(
 ) -> None:
     """Score recognition against known answers.
 
-    Example: station evaluate scenes --min-class 95 --min-pose 80
+    Example: station evaluate scenes --min-class 95 --min-pose 80 --report scenes.html
     """
-    from station.evaluation import evaluate
+    from station.evaluation import evaluate, write_page
 
     recognizer = recognizer_of(context, method, grey, roll, scale, smallest, camera, place)
     with shown_progress() as progress:
         evaluation = evaluate(folder, recognizer.answer, progress=progress)
     print(json.dumps(evaluation.to_json()) if as_json else evaluation.report())
+    if report:
+        write_page(evaluation, report, f"Evaluation of {folder.resolve().name}")
     problems = list(evaluation.unreadable)
     for name, least in {"class": min_class, "found": min_found, "pose": min_pose, "exact": min_exact}.items():
         if least is None:
