@@ -90,8 +90,8 @@ def _faults(scored: Scored) -> Iterator[str]:
 
 
 def _corners(box: Box) -> Floats:
-    x, y, width, height = box
-    return np.array([(x + i * width, y + j * height) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1), (0, 0))]) - 0.5
+    x, y, width, height = np.subtract(box, (0.5, 0.5, 0, 0))
+    return np.array([(x + i * width, y + j * height) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1), (0, 0))])
 
 
 def _axes(pose: Pose, box: Box, centre: Floats) -> list[Mark]:
