@@ -18,12 +18,19 @@ commands = typer.Typer()
 
 class ExportFormat(StrEnum):
     folder = "folder"
+    bop = "bop"
+    colmap = "colmap"
+    nerfstudio = "nerfstudio"
+    coco = "coco"
+    spin = "spin"
 
 
 @commands.command("import")
 def import_frames(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(help="Photos, with a poses.csv unless --pattern is given.")],
+    folder: Annotated[
+        Path, typer.Argument(help="Photos with a poses.csv, or COLMAP, nerfstudio or BOP data; see also --pattern.")
+    ],
     pattern: Annotated[
         str | None,
         typer.Option(help="The photos' names, with {object}, {phi_y} or {index}, and perhaps {phi_x}, {light} and *."),
@@ -34,6 +41,12 @@ def import_frames(
     name: Annotated[
         str | None, typer.Option("--object", help="The object's name, if the pattern or poses.csv has none.")
     ] = None,
+    unit_mm: Annotated[
+        float | None, typer.Option(help="Millimetres in a unit of another program's world; gives metric poses.")
+    ] = None,
+    up: Annotated[
+        str | None, typer.Option(metavar="AXIS", help="That world's upward axis, such as z or -y. Default: estimated.")
+    ] = None,
 ) -> None:
     """Copy in photos whose poses are known.
 
@@ -42,13 +55,21 @@ def import_frames(
     \b
     Example: station import scans
     Example: station import scans --pattern '{object}__{index}.png' --step 5
+    Example: station import colmap-project --object vase
     """
     from station.importing import OptionsError, import_folder
 
     try:
         with shown_progress() as progress:
             result = import_folder(
-                workspace_of(context), folder, pattern=pattern, step=step, name=name, progress=progress
+                workspace_of(context),
+                folder,
+                pattern=pattern,
+                step=step,
+                name=name,
+                unit_mm=unit_mm,
+                up=up,
+                progress=progress,
             )
     except OptionsError as error:
         raise typer.BadParameter(str(error)) from error
@@ -66,24 +87,55 @@ def import_frames(
 @commands.command()
 def export(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(file_okay=False, help="Where to write. No file there is overwritten.")],
+    folder: Annotated[
+        Path, typer.Argument(file_okay=False, help="A new or empty folder. No file is ever overwritten.")
+    ],
     layout: Annotated[
-        ExportFormat, typer.Option("--format", help="folder: photos and a poses.csv, as import reads them.")
+        ExportFormat, typer.Option("--format", help="folder is photos and a poses.csv; spin is a page for each object.")
     ] = ExportFormat.folder,
     names: Annotated[list[str] | None, typer.Option("--object", help="Only this object; may be repeated.")] = None,
+    light: Annotated[
+        str | None, typer.Option(help="Only this light. Default: all, but one for nerfstudio and spin.")
+    ] = None,
+    scenes: Annotated[
+        int | None, typer.Option(min=1, help="For coco: this many cluttered synthetic scenes of each object.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other scenes.")] = 0,
 ) -> None:
     """Write frames and poses for another workspace or program.
 
-    Example: station export outbox --format folder --object cup
-    """
-    from station.export.folder import export_folder
+    Masks and cameras go with them. Nominal poses, and guessed intrinsics or scale, are marked.
 
-    write = {ExportFormat.folder: export_folder}[layout]
+    \b
+    Example: station export outbox --format folder --object cup
+    Example: station export nerf --format nerfstudio --light bright
+    Example: station export detector --format coco --scenes 500
+    """
+    if scenes and layout is not ExportFormat.coco:
+        raise typer.BadParameter("--scenes needs --format coco")
+    if light is not None and layout is ExportFormat.folder:
+        raise typer.BadParameter("--format folder takes every light; leave out --light")
+    from station.export.folder import export_folder
+    from station.export.formats import export_as
+
+    workspace, objects = workspace_of(context), names or ()
     with shown_progress() as progress:
-        result = write(workspace_of(context), folder, objects=names or (), progress=progress)
+        if layout is not ExportFormat.folder:
+            result = export_as(
+                workspace,
+                folder,
+                layout.value,
+                objects=objects,
+                light=light,
+                scenes=scenes,
+                seed=seed,
+                progress=progress,
+            )
+        else:
+            result = export_folder(workspace, folder, objects=objects, progress=progress)
     for note in result.notes:
         say(f"note: {note}")
-    finish(f"Exported {count(result.frames, 'frame')} to {folder}", result.problems)
+    finish(f"Exported {count(result.frames, 'scene' if scenes else 'frame')} to {folder}", result.problems)
 
 
 @commands.command("list")

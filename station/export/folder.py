@@ -3,11 +3,12 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from station.calibration.pose import Pose
 from station.errors import StationError
+from station.export.choosing import ExportResult, chosen_passes, known_names, nothing_to_export, whole_frames
 from station.photos import encode_png
 from station.progress import Progress, silent
 from station.tables import POSE_COLUMNS, encode_table
@@ -15,21 +16,13 @@ from station.views.masks import Masks
 from station.views.posed import views_of
 from station.workspace.camera_columns import CAMERA_COLUMNS, camera_values
 from station.workspace.files import PARTIAL, replacing, storing, write_durably
-from station.workspace.inventory import nominal_note, shares_axes
-from station.workspace.names import clean_name, folder_of
+from station.workspace.inventory import nominal_note
+from station.workspace.names import folder_of
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, Stored
 from station.workspace.store import Workspace
 
 COLUMNS = ("file", "object", *POSE_COLUMNS, "light", "mask", "pass")
-
-
-@dataclass
-class ExportResult:
-    frames: int = 0
-    problems: list[str] = field(default_factory=list)
-    """A line for each damaged frame or object that was left out."""
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,12 @@ def export_folder(
     An earlier export in `folder` is completed or extended. If any file there would lose content, nothing is written.
     """
     folder, result = Path(folder), ExportResult()
-    frames = [item for chosen in _chosen(workspace, objects, result) for item in _items(*chosen, result, progress)]
+    chosen = [
+        own for name in known_names(workspace, objects) for own in chosen_passes(workspace, name, result, progress)
+    ]
+    if not any(frames for _, frames in chosen) and not result.problems:
+        raise nothing_to_export(workspace)
+    frames = [item for held, own in chosen for item in _items(held, own, result, progress)]
     _refuse_to_overwrite(folder, frames)
     with storing(folder):
         for done, item in enumerate(frames):
@@ -68,46 +66,16 @@ def export_folder(
     return result
 
 
-def _chosen(workspace: Workspace, objects: Sequence[str], result: ExportResult) -> list[tuple[Pass, list[Frame]]]:
-    known = workspace.objects()
-    frames: list[tuple[Pass, list[Frame]]] = []
-    for name in dict.fromkeys(map(clean_name, objects or known)):
-        if name not in known:
-            raise StationError(f"{name}: no such object in {workspace.root.absolute()}; see `station list`")
-        try:
-            for held in (passes := workspace.passes(name)):
-                # Once imported elsewhere, these would be trained on.
-                if held.info.test or not shares_axes(held, passes):
-                    kind = "holds test views" if held.info.test else "has axes of its own"
-                    result.notes.append(f"{name}, {held.folder.name}: {kind}, and stays in {held.files_folder}")
-                    continue
-                result.notes += nominal_note(held)
-                if waiting := held.unconfirmed():
-                    result.problems.append(
-                        f"{held.folder}: {len(waiting):,} frames are not confirmed; finish its capture first"
-                    )
-                frames.append((held, [frame for frame in held.frames() if frame.file not in waiting]))
-                if held.journal().damaged_lines:
-                    result.problems.append(f"{held.folder}: its journal is damaged; run `station verify`")
-        except StationError as error:
-            result.problems.append(str(error))
-    if not any(own for _, own in frames) and not result.problems:
-        raise StationError(f"{workspace.root.absolute()}: holds no frames to export; capture or import some first")
-    return frames
-
-
 def _items(held: Pass, frames: list[Frame], result: ExportResult, progress: Progress) -> list[_Item]:
-    whole = []
-    for frame in frames:
-        try:
-            for stored in filter(None, (frame, frame.mask, *(frame.originals or ()))):
-                held.read(stored)
-            whole.append(frame)
-        except StationError as error:
-            result.problems.append(str(error))
+    result.notes += nominal_note(held)
+    whole = whole_frames(held, frames, result)
     try:
         views = views_of(held, whole, progress=progress) if whole else []
     except StationError as error:
+        if held.info.flipped:
+            # Its recorded poses are in other axes than the object's.
+            result.problems.append(str(error))
+            return []
         result.notes.append(f"{error} (exported without computed masks or an origin)")
         return [_Item(held, frame, frame.pose if held.info.centred else None, None) for frame in whole]
     return [_Item(held, view.frame, view.pose, view.masks) for view in views]
@@ -127,7 +95,7 @@ def _files(item: _Item) -> dict[str, Stored | None]:
 
 
 def _table(frames: list[_Item]) -> bytes:
-    rows, metric = [], CAMERA_COLUMNS if any(item.frame.camera_from_object for item in frames) else ()
+    rows, metric = [], CAMERA_COLUMNS if any(item.frame.intrinsics for item in frames) else ()
     for item in frames:
         file, *others = _files(item)
         mask = next((other for other in others if other.startswith("masks/")), "")
@@ -137,7 +105,8 @@ def _table(frames: list[_Item]) -> bytes:
             getattr(item.pose or item.frame.pose, c) if item.pose or c not in ("t_x", "t_y") else None
             for c in POSE_COLUMNS
         ]
-        camera = camera_values(item.frame) or (None,) * len(metric)
+        lens = item.frame.intrinsics.terms.tolist() if item.frame.intrinsics else []
+        camera = camera_values(item.frame) or [*lens, *[None] * (len(metric) - len(lens))]
         rows.append([file, item.held.object, *pose, item.frame.light, mask, item.held.folder.name, *camera])
     return encode_table((*COLUMNS, *metric), rows)
 

@@ -5,6 +5,9 @@ import os
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+import numpy as np
+
+from station.calibration.camera import LENS_TERMS, Intrinsics
 from station.calibration.pose import Pose
 from station.errors import StationError
 from station.importing.listing import Listed
@@ -26,9 +29,8 @@ class View:
 
     @classmethod
     def of(cls, frame: Frame) -> "View":
-        return cls(
-            frame.sha256, frame.pose, frame.light, frame.mask.sha256 if frame.mask else None, camera_values(frame)
-        )
+        camera = camera_values(frame) or tuple(frame.intrinsics.terms.tolist() if frame.intrinsics else ())
+        return cls(frame.sha256, frame.pose, frame.light, frame.mask.sha256 if frame.mask else None, camera)
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ class Original:
             mask=mask,
         )
         _write(draft.path(frame), self.data)
+        if len(listed.camera) == len(LENS_TERMS):
+            lens = Intrinsics.from_terms((width, height), np.array(listed.camera))
+            return frame.model_copy(update={"intrinsics": lens})
         return with_camera(frame, listed.camera)
 
     def restore(self, held: Pass, frame: Frame) -> bool:

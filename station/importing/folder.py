@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from station.errors import StationError
 from station.importing.copying import Original, View
-from station.importing.listing import Listed, list_folder
+from station.importing.listing import POSES, Listed, Listing, OptionsError, list_folder
 from station.photos import read_photo
 from station.progress import Progress, silent
 from station.workspace.files import make_folder, sync_folder
@@ -47,15 +48,33 @@ def import_folder(
     pattern: str | None = None,
     step: float | None = None,
     name: str | None = None,
+    unit_mm: float | None = None,
+    up: str | None = None,
     progress: Progress = silent,
 ) -> ImportResult:
     """Copy in the photos that `folder/poses.csv` lists, or those named like `pattern`.
 
+    With neither, the folder may hold COLMAP, nerfstudio, BOP or Middlebury cameras. `unit_mm` is then the length of
+    their world's unit, and `up` its upward axis, such as "-y", if that is not to be estimated.
     `step` is the degrees for each `{index}`. `name` is the object's, if the table or pattern has none.
     A bad photo or row does not raise: look at the result's `problems`.
     """
-    listing = list_folder(Path(folder), pattern=pattern, step=step, name=name)
-    result = ImportResult(problems=listing.problems)
+    folder, listing = Path(folder), None
+    with TemporaryDirectory() as scratch:
+        if pattern is None and step is None and folder.is_dir() and not (folder / POSES).exists():
+            # Late, since it brings the geometry's libraries.
+            from station.importing.foreign import list_foreign
+
+            listing = list_foreign(
+                workspace, folder, Path(scratch), name=name, unit_mm=unit_mm, up=up, progress=progress
+            )
+        elif unit_mm is not None or up is not None:
+            raise OptionsError("--unit-mm and --up are for another program's cameras, not for poses.csv or --pattern")
+        return _import(workspace, listing or list_folder(folder, pattern=pattern, step=step, name=name), progress)
+
+
+def _import(workspace: Workspace, listing: Listing, progress: Progress) -> ImportResult:
+    result = ImportResult(problems=listing.problems, notes=listing.notes)
     own = workspace.root.absolute() / "objects"
     if stray := [path for path in listing.unmatched if not path.absolute().is_relative_to(own)]:
         result.notes.append(f"{stray[0]}: not named like the pattern, so passed over ({len(stray):,} in all)")

@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from station.calibration.camera import LENS_TERMS
 from station.calibration.pose import Pose
 from station.errors import StationError
 from station.photos import SUFFIXES, find_photos
@@ -33,6 +34,7 @@ class Listed:
     light: str = DEFAULT_LIGHT
     mask: Path | None = None
     camera: CameraValues = ()
+    """The lens's terms alone, if the scale is not known."""
     pass_label: str = ""
     """Photos of one object with different labels go into different passes."""
 
@@ -41,6 +43,7 @@ class Listed:
 class Listing:
     photos: list[Listed] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     unmatched: list[Path] = field(default_factory=list)
     """Photos whose names do not fit the pattern."""
 
@@ -55,7 +58,8 @@ def list_folder(folder: Path, *, pattern: str | None, step: float | None, name: 
         return _from_names(folder, pattern, step, name)
     if not (folder / POSES).exists():
         raise StationError(
-            f"{folder}: has no {POSES}; add one with the columns file,object,phi_x,phi_y, "
+            f"{folder}: has no {POSES}, nor COLMAP, nerfstudio or BOP cameras; "
+            "add one with the columns file,object,phi_x,phi_y, "
             "or describe the files' names, as in --pattern '{object}__{phi_y}.png'"
         )
     return _from_table(folder / POSES, name)
@@ -93,9 +97,18 @@ def _listed(row: Row, name: str | None) -> Listed:
         pose=Pose(**values),
         light=row.text("light") or DEFAULT_LIGHT,
         mask=row.path("mask"),
-        camera=read_camera_values(row),
+        camera=read_camera_values(row) or _lens_alone(row),
         pass_label=row.text("pass"),
     )
+
+
+def _lens_alone(row: Row) -> CameraValues:
+    if not all(row.text(term) for term in LENS_TERMS[:4]):
+        return ()
+    terms = tuple(row.number(term) or 0.0 for term in LENS_TERMS)
+    if min(terms[:2]) <= 0:
+        raise row.error("fx and fy must be above 0; give them in pixels, or leave the lens out")
+    return terms
 
 
 def _from_names(folder: Path, pattern: str, step: float | None, name: str | None) -> Listing:

@@ -1,0 +1,81 @@
+"""A self-contained page on which an object can be dragged around."""
+
+import base64
+import html
+import io
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+from string import Template
+
+import numpy as np
+from PIL import Image
+
+from station.errors import StationError
+from station.export.choosing import ExportResult, known_names, object_views
+from station.progress import Progress, silent
+from station.threads import in_threads
+from station.views.middle import middle_at
+from station.views.posed import View, extent_of
+from station.warping import chained, warped
+from station.workspace.store import Workspace
+
+MOST_VIEWS = 280
+_ROW_DEG, _MOST_ROWS = 15, 7
+_SIDE_PX = 512
+_MARGIN = 1.08
+_FIRST_ELEVATION_DEG = 20
+
+
+def spin_page(workspace: Workspace, name: str, *, light: str | None = None, progress: Progress = silent) -> bytes:
+    """The page of one object, from its whole frames under one light."""
+    [name], result = known_names(workspace, [name]), ExportResult()
+    if not (views := object_views(workspace, name, result, progress, light=light, one_light=True)):
+        raise StationError(next(iter(result.problems), f"{name}: has no frames to show; capture or import some"))
+    return page_of(spin_views(views), progress)
+
+
+def spin_views(views: Sequence[View]) -> list[View]:
+    """All of a few views. Of many, those nearest to a grid, which in a capture are whole rings."""
+    if len(views) <= MOST_VIEWS:
+        return list(views)
+    elevations, angles = np.array([(view.pose.phi_x, view.pose.phi_y) for view in views]).T
+    rows = min(_MOST_ROWS, 1 + round(np.ptp(elevations) / _ROW_DEG))
+    chosen = {
+        int(((elevations - elevation) ** 2 + ((angles - angle + 180) % 360 - 180) ** 2).argmin())
+        # A hair up, so that a row between two rings keeps to one of them.
+        for elevation in np.linspace(elevations.min(), elevations.max(), rows) + 1e-3
+        for angle in np.linspace(0, 360, MOST_VIEWS // rows, endpoint=False)
+    }
+    return [views[index] for index in sorted(chosen)]
+
+
+def page_of(views: Sequence[View], progress: Progress = silent) -> bytes:
+    name, extent = views[0].held.object, extent_of(views)
+    span = 2 * _MARGIN * max(extent.reach, 1)
+    side = min(_SIDE_PX, round(span))
+
+    def picture(view: View) -> str:
+        """Upright, at one scale, and cut out."""
+        corner = middle_at(extent.middle, view.pose.phi_x, view.pose.phi_y) - span / 2
+        frame_from_window = chained(view.frame_from_upright(), np.column_stack([np.eye(2) * span / side, corner]))
+        layers = [warped(layer, frame_from_window, (side, side)) for layer in view.straightened()]
+        Image.fromarray(np.dstack(layers)).save(data := io.BytesIO(), "WEBP", quality=78, alpha_quality=60, method=2)
+        return f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
+
+    shown, task = [], f"Exporting {name}"
+    progress(task, 0, len(views))
+    for view, source in zip(views, in_threads(picture, views), strict=True):
+        shown.append({"elevation": round(view.pose.phi_x, 1), "angle": round(view.pose.phi_y, 1), "source": source})
+        progress(task, len(shown), len(views))
+    remarks = {
+        "The angles are nominal.": not all(view.frame.intrinsics for view in views),
+        "The frames are simulated.": any(view.frame.source == "simulated" for view in views),
+    }
+    page = Template(files("station.export").joinpath("spin.html").read_text("utf-8")).substitute(
+        name=html.escape(name),
+        remarks=" ".join(remark for remark, holds in remarks.items() if holds),
+        views=json.dumps(shown),
+        first_elevation=_FIRST_ELEVATION_DEG,
+    )
+    return page.encode()
