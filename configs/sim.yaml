@@ -5,6 +5,7 @@ format: 1
 simulator:
   seed: 0                # of the sensor's noise
   meshes: {}             # your own objects beside the built-in ones, such as {vase: scans/vase.obj}
+  rests: {}              # how it lies for `capture --flipped`, by the pass's label, such as {flipped: [90, 0, 30]}
   faults: []             # such as [{kind: reset, at_s: 60}, {kind: unplug_camera, at_s: 90, duration_s: 5}]
   # build: {crooked: 1}  # tilted and offset axes, backlash and a distorting lens, for `station calibrate` to find
   # studio: {backdrop: white, table: wood, offset_mm: [15, -8]}  # a visible table, shadows, an object off centre

@@ -43,6 +43,16 @@ class Mesh:
     radius: float
     """Of the smallest sphere about `centre` that holds the object."""
 
+    def laid(self, turn: Floats) -> "Mesh":
+        """The same object after the rotation `turn`, put back on the middle of the table. It never topples."""
+        points, surface = self.points @ turn.T, self.surface.copy()
+        size = np.ptp(points, axis=0)
+        points -= points.min(axis=0) + size * (0.5, 0.5, 0)
+        surface[..., :3] = surface[..., :3] @ turn.T
+        centre = size * (0, 0, 0.5)
+        radius = float(np.linalg.norm(points - centre, axis=1).max())
+        return replace(self, points=points, surface=surface, centre=centre, radius=radius)
+
 
 def assemble(parts: Sequence[Part]) -> Mesh:
     """Join parts into one object, and stand it on the middle of the table."""

@@ -13,9 +13,10 @@ from station.capture.truth import write_truths
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.views.calibrated import stored_geometry
+from station.views.joining import join_passes
 from station.views.masks import Masks
 from station.views.posed import Survey, survey
-from station.workspace.inventory import is_finished
+from station.workspace.inventory import flipped_state, is_finished
 from station.workspace.names import clean_name
 from station.workspace.passes import CALIBRATED, Pass
 from station.workspace.store import Workspace
@@ -46,6 +47,18 @@ def vetted_masks(held: Pass, progress: Progress) -> Masks:
     log.warning("warning: %s", cause)
     held.record([event(CALIBRATED), event("warning", cause=cause, of=CALIBRATED)])
     return survey(held, held.frames(), None, progress=progress).masks
+
+
+def rejoin(passes: Sequence[Pass], progress: Progress, *, asked: Pass | None = None) -> None:
+    """Bring an object's flipped passes and their reports up to date, and say what became of all but the one `asked`."""
+    for held in join_passes(passes, progress=progress):
+        try:
+            masks = survey(held, held.frames(), stored_geometry(held), progress=progress).masks
+        except StationError:
+            masks = None  # Its joint holds the cause.
+        write_report(held, passes, masks)
+        if held != asked:
+            log.warning("%s, %s: %s", held.object, held.folder.name, flipped_state(held, passes))
 
 
 def apply_calibration(
@@ -87,6 +100,7 @@ def _apply_to_object(
             except StationError as error:
                 result.problems.append(f"{name}, {held.folder.name}: {error}")
         write_truths(passes, afresh=changed)
+        rejoin(passes, progress)
 
 
 def _tried(held: Pass, saved: Saved[RigCalibration], progress: Progress) -> Survey:

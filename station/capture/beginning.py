@@ -28,9 +28,10 @@ log = logging.getLogger(__name__)
 
 
 def earlier_controls(workspace: Workspace, outlook: Outlook, request: Request) -> dict[str, float]:
-    """The camera's values in the frames so far. Test views take those of the training grid."""
+    """The camera's values in the frames so far. Test views and flipped passes take those of the first pass."""
     frames = outlook.whole or outlook.damaged
-    if not frames and request.test and (leading := _leading(workspace, outlook)):
+    is_compared = request.test or (request.flipped and not request.settings())
+    if not frames and is_compared and (leading := _leading(workspace, outlook)):
         frames = leading.frames()
     return controls_of(frames)
 
@@ -69,7 +70,9 @@ def begin_pass(
     if findings.problems:
         raise RigNotReady(findings.problems)
     relation = Relation()
-    if leading := _leading(workspace, outlook):
+    if request.flipped:
+        relation = Relation(axes=uuid4().hex[:8])
+    elif leading := _leading(workspace, outlook):
         relation = relate(pilot, plan, leading, progress)
         if relation.axes != leading.info.axes:
             findings.flaws.append(
@@ -88,6 +91,7 @@ def begin_pass(
         settings=outlook.settings,
         label=request.pass_label,
         test=request.test,
+        flipped=request.flipped,
         size_mm=request.size_mm,
         arm_set=pilot.custody.state.arm_set,
         frames_at=_own_folder(outlook),
@@ -115,7 +119,8 @@ def add_notes(held: Pass, request: Request) -> None:
 
 def _leading(workspace: Workspace, outlook: Outlook) -> Pass | None:
     others = [held for held in workspace.passes(outlook.name) if held != outlook.replaced and held.frames()]
-    return leading_pass(others) if others else None
+    upright = [held for held in others if not held.info.flipped]
+    return leading_pass(upright) if upright else None
 
 
 def _own_folder(outlook: Outlook) -> str | None:

@@ -16,6 +16,7 @@ from station.capture.saving import name_of
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.rig import Rig
+from station.workspace.inventory import first_to_join
 from station.workspace.names import clean_name
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -67,11 +68,21 @@ def look_ahead(
     """Opens no device and writes nothing. Raises if the object's capture was begun under other settings."""
     name, request = clean_name(name), request or Request()
     plan = plan_grid(rig.config, step, test=request.test)
-    settings = plan.settings() | request.settings() | rig.receive(name)
+    settings = plan.settings() | request.settings() | rig.receive(name, request.pass_label if request.flipped else None)
     workspace.check_addition(name, rig.source)
-    wanted = rig.source, request.pass_label, request.test
-    captures = (held for held in reversed(workspace.passes(name)) if not held.info.centred)
+    passes, wanted = workspace.passes(name), (rig.source, request.pass_label, request.test)
+    captures = (held for held in reversed(passes) if not held.info.centred)
     last = next((held for held in captures if (held.info.source, held.info.label, held.info.test) == wanted), None)
+    if last and last.info.flipped != request.flipped:
+        raise StationError(
+            f"{name}: its pass {last.info.label!r} was taken {'with' if last.info.flipped else 'without'} --flipped; "
+            "do the same to go on with it, or give --pass another label"
+        )
+    if request.flipped and not first_to_join(passes):
+        raise StationError(
+            f"{name}: has no finished first pass to join a flipped one to; "
+            "stand it upright, and capture it without --flipped first"
+        )
     frames = last.frames() if last and not request.restart else []
     if last is None or request.restart or not any(isinstance(entry, Frame) for entry in last.journal().entries):
         # No calibration knows of another zoom or distance.

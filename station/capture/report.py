@@ -19,7 +19,7 @@ from station.photos import Pixels, decode_photo
 from station.threads import in_threads
 from station.views.masks import Masks
 from station.workspace.files import write_durably
-from station.workspace.inventory import leading_pass, shares_axes
+from station.workspace.inventory import flipped_state, joint_of, leading_pass, shares_axes
 from station.workspace.passes import CALIBRATED, Pass
 from station.workspace.records import Event, Frame, Quality, Withdrawal
 
@@ -39,6 +39,7 @@ def write_report(held: Pass, passes: Sequence[Pass], masks: Masks | None = None)
     page = pages.page(
         f"Capture of {held.object}",
         _outcome(held, len(frames), len(waiting), events),
+        *_joint(held, passes),
         *(pages.paragraph(line, "warning") for line in _warnings(held, passes, frames, events)),
         pages.table((), _facts(held, frames, events, withdrawn.total())),
         pages.section("Contact sheet", *contact_sheet(held, frames)),
@@ -112,13 +113,25 @@ def _outcome(held: Pass, frames: int, waiting: int, events: list[Event]) -> page
     )
 
 
+def _joint(held: Pass, passes: Sequence[Pass]) -> list[pages.Html]:
+    if not (state := flipped_state(held, passes)):
+        return []
+    if not ((joint := joint_of(held, passes)) and (fit := joint.fit)):
+        return [pages.paragraph(f"This flipped pass {state}. Until it is joined, it is not trained on.", "bad")]
+    evidence = (
+        f"It shares {fit.overlap:.0%} of its surface with {fit.partner}. There the colours have a likeness of "
+        f"{fit.likeness:.2f}, where 1 is equal, and the outlines meet within {fit.gap:.1%} of the object's size."
+    )
+    return [pages.paragraph(f"This flipped pass {state}. {evidence} The angles below are the rig's.", "good")]
+
+
 def _warnings(held: Pass, passes: Sequence[Pass], frames: list[Frame], events: list[Event]) -> list[str]:
     # A calibration that fits puts an end to what was said of an earlier one.
     mended = CALIBRATED if held.calibration() else ""
     lines = [str(e.details["cause"]) for e in events if e.event == "warning" and e.details.get("of") != mended]
     if held.info.source == "simulated":
         lines.append("These frames are simulated.")
-    if not shares_axes(held, passes):
+    if not (held.info.flipped or shares_axes(held, passes)):
         lines.append(f"Its poses are not in the axes of {leading_pass(passes).folder.name}, and are not trained on.")
     checks = {event.details["phi_x"]: event.details["checked"] for event in events if event.event == "ring"}
     texts = {

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from station.errors import StationError
+from station.workspace.records import FLIPPED
 
 TEST_STEP_DEG = 11.25
 
@@ -15,6 +16,8 @@ TEST_STEP_DEG = 11.25
 class Request:
     test: bool = False
     """Take the paper's test views, which are never trained on."""
+    flipped: bool = False
+    """The object has been turned over, and the pass is to be joined to the first."""
     label: str = ""
     """Names a further pass of the object. The same label resumes it."""
     zoom_mm: float | None = None
@@ -34,6 +37,8 @@ class Request:
     """The operator vouches for having turned a table with no switch to where the capture began."""
 
     def __post_init__(self) -> None:
+        if self.flipped and self.test:
+            raise StationError("test views are of the object as it stood in its first pass; leave out --flipped")
         lengths = [("zoom", self.zoom_mm), ("distance", self.distance_mm), *(("size", s) for s in self.size_mm or ())]
         for what, length in lengths:
             if length is not None and not 0 < length < math.inf:
@@ -46,7 +51,7 @@ class Request:
     def pass_label(self) -> str:
         """Another zoom or distance is another pass, even with no label."""
         named = (f"{key.removesuffix('_mm')} {value:g} mm" for key, value in self._optics.items())
-        return " ".join(self.label.split()) or ", ".join(named)
+        return " ".join(self.label.split()) or ", ".join([*[FLIPPED] * self.flipped, *named])
 
     def settings(self) -> dict[str, JsonValue]:
         return dict(self._optics)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from station.capture.applying import vetted_masks
+from station.capture.applying import rejoin, vetted_masks
 from station.capture.beginning import add_notes
 from station.capture.clearance import require_clearance
 from station.capture.custody import claimed
@@ -22,6 +22,7 @@ from station.progress import Progress, silent
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
 from station.workspace.files import storing
+from station.workspace.inventory import flipped_state, shares_axes
 from station.workspace.names import clean_name
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -57,7 +58,7 @@ def capture(
 ) -> Captured:
     """Take the object's grid of views, or what is missing or damaged of it, on `rig` or that of station.yaml.
 
-    `step` is in degrees.
+    `step` is in degrees. A flipped pass that cannot be joined to the first raises once its frames are stored.
     """
     rig, name, request = rig or assemble(workspace), clean_name(name), request or Request()
     with orderly_stop(), _notifying(workspace, rig, name) as ending, workspace.writing(name, rig.source):
@@ -70,12 +71,18 @@ def capture(
                 held = _work(workspace, rig, outlook, request, progress, ending)
             assert held
             # A kill may have come between the last frame and these.
-            if worked or request.notes or not (held.folder / REPORT).exists():
+            if worked or request.notes or request.flipped or not (held.folder / REPORT).exists():
                 # That of an earlier stop must not outlive an interruption while the masks are found.
                 (held.folder / REPORT).unlink(missing_ok=True)
                 write_report(held, workspace.passes(name), vetted_masks(held, progress))
             ending.report = held.folder / REPORT
-            write_truths(workspace.passes(name), afresh=worked)
+            write_truths(passes := workspace.passes(name), afresh=worked)
+            rejoin(passes, progress, asked=held)
+        if held.info.flipped and not shares_axes(held, passes):
+            raise StationError(
+                f"{name}, {held.folder.name}: its frames are kept, but are not trained on or exported, "
+                f"as it {flipped_state(held, passes)}"
+            )
         frames, before = held.frames(), set(map(_identity, outlook.whole))
         kept = sum(_identity(frame) in before for frame in frames)
         ending.message = f"{name}: {len(frames):,} frames in {held.files_folder}"

@@ -3,13 +3,14 @@
 import re
 import shlex
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from station.cli.console import say, shown_progress, workspace_of
+from station.errors import StationError
 from station.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ def capture(
     test: Annotated[
         bool, typer.Option("--test", help="Take test views with a truth.csv. They are never trained on.")
     ] = False,
+    flipped: Annotated[
+        bool,
+        typer.Option("--flipped", help="The object is turned over, in any position: join this pass to the first."),
+    ] = False,
     empty: Annotated[
         bool, typer.Option("--empty", help="Take the empty table, for better masks. Do so after the object.")
     ] = False,
@@ -66,6 +71,8 @@ def capture(
     \b
     Example: station capture --object cup --step 15
     Example: station capture --object cup --size 120x95 --note accession=1923/45
+    Example: station capture --object cup --flipped
+    Example: station capture --object cup --flipped --pass "on its side"
     """
     from dataclasses import replace
 
@@ -73,12 +80,17 @@ def capture(
     from station.capture.request import Request
     from station.rig.assembly import assemble
 
-    if empty and (dry_run or rehearse or restart or label or notes):
-        raise typer.BadParameter("takes no --dry-run, --rehearse, --restart, --pass or --note", param_hint="--empty")
+    if empty and (dry_run or rehearse or restart or label or notes or flipped):
+        raise typer.BadParameter(
+            "takes no --dry-run, --rehearse, --restart, --pass, --note or --flipped", param_hint="--empty"
+        )
+    if flipped and test:
+        raise typer.BadParameter("takes no --test, whose views are of the upright object", param_hint="--flipped")
     if name is None and not empty:
         raise typer.BadParameter("name the object on the table, as in --object cup", param_hint="--object")
     request = Request(
         test=test,
+        flipped=flipped,
         label=label,
         zoom_mm=zoom,
         distance_mm=distance,
@@ -109,7 +121,7 @@ def capture(
         without = "".join(f", without {flag}" for flag, given in once.items() if given)
         say(f"Stopped. The frames so far are kept. To go on, repeat the command{without}.")
         raise
-    return _print_result(result)
+    return _print_result(workspace, result)
 
 
 def may_home(workspace: "Workspace", rig: "Rig", given: bool) -> bool:
@@ -126,11 +138,16 @@ def may_home(workspace: "Workspace", rig: "Rig", given: bool) -> bool:
 def _capture_empty(
     workspace: "Workspace", rig: "Rig", like: str | None, step: float | None, request: "Request"
 ) -> None:
+    from station.capture.applying import rejoin
     from station.capture.errands import capture_empty
 
     with rig_progress(rig) as progress:
         held = capture_empty(workspace, rig, like=like, step=step, request=request, progress=progress)
     print(f"The empty table: {held.info.expected:,} frames in {held.folder}")
+    # Better masks may mend a flipped pass that was refused.
+    for name in workspace.objects():
+        with shown_progress() as progress, suppress(StationError):  # Training names a damaged object.
+            rejoin(workspace.passes(name), progress)
     say("Next: station train")
 
 
@@ -182,7 +199,9 @@ def _foretell(workspace: "Workspace", name: str, rig: "Rig", step: float | None,
         print("Size: not given; the capture will need --size WIDTHxHEIGHT")
 
 
-def _print_result(result: "Captured") -> None:
+def _print_result(workspace: "Workspace", result: "Captured") -> None:
+    from station.workspace.inventory import flipped_state
+
     held = result.stored
     kind = " simulated" if held.info.source == "simulated" else ""
     summary = f"{held.object}: {result.taken + result.kept:,}{kind} frames in {held.files_folder}"
@@ -193,6 +212,10 @@ def _print_result(result: "Captured") -> None:
     print(summary)
     calibration = held.calibration()
     print(f"Poses: calibrated by {calibration['name']}" if calibration else "Poses: nominal angles, not calibrated")
+    if state := flipped_state(held, workspace.passes(held.object)):
+        print(f"Flipped: {held.folder.name} {state}")
     print(f"Report: {result.report}")
+    if state and not result.taken:
+        say("For yet another resting position, add --pass LABEL.")
     if held.info.test:
         say(f"Next: station evaluate {shlex.quote(str(held.files_folder))}")

@@ -101,10 +101,10 @@ class Rig:
         shared = self.config.table.controller
         return shared != self.config.arm.controller or self.controllers[shared].homes_singly
 
-    def receive(self, name: str) -> dict[str, JsonValue]:
+    def receive(self, name: str, rest: str | None = None) -> dict[str, JsonValue]:
         """Have the named object on the table; return what a pass should record about that.
 
-        On a real rig the operator has put it there.
+        `rest` is the label of a pass for which it is turned over. On a real rig the operator has put it there.
         """
         return {}
 

@@ -9,10 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 from pydantic import JsonValue
+from scipy.spatial.transform import Rotation
 
 from station.calibration.boards import Board
+from station.calibration.pose import Floats
 from station.drivers.clock import Clock
 from station.drivers.serial_link import OpenPort
 from station.errors import StationError
@@ -36,8 +39,10 @@ from station.simulators.studio import BACKDROPS, TABLES, Studio
 from station.simulators.world import LAMP_RISE_S, World
 from station.simulators.zaber_firmware import connect_library
 from station.workspace.names import clean_name
+from station.workspace.records import FLIPPED
 
 MEMORY = ".simulator.json"
+_SIDES = ((90.0, 0.0), (-90.0, 0.0), (0.0, 90.0), (0.0, -90.0))
 
 Meshes = Mapping[str, Mesh | str | os.PathLike[str]]
 
@@ -62,6 +67,7 @@ class SimulatedRig(Rig):
         simulator = config.simulator or SimulatorConfig()
         files = {name: (folder or Path()) / file for name, file in simulator.meshes.items()}
         self._meshes = {clean_name(name): mesh for name, mesh in {**files, **(meshes or {})}.items()}
+        self._rests = simulator.rests
         memory = folder / MEMORY if folder else None
         self.world = World(
             seed=simulator.seed,
@@ -131,7 +137,7 @@ class SimulatedRig(Rig):
         for board in self.boards.values():
             board.advance(self.clock.now())
 
-    def receive(self, name: str) -> dict[str, JsonValue]:
+    def receive(self, name: str, rest: str | None = None) -> dict[str, JsonValue]:
         if name not in self._meshes and name not in NAMES:
             raise StationError(
                 f"{name}: the simulated rig has no such object; choose from {', '.join([*NAMES, *self._meshes])}, "
@@ -139,10 +145,22 @@ class SimulatedRig(Rig):
             )
         self.world.board, self.world.bare = None, False
         given = self._meshes.get(name) or built_in(name)
-        self.world.mesh = given if isinstance(given, Mesh) else load_mesh(Path(given))
-        if name not in self._meshes:
-            return {}
-        return {"simulator.mesh": hashlib.sha256(self.world.mesh.points.tobytes()).hexdigest()[:12]}
+        mesh = given if isinstance(given, Mesh) else load_mesh(Path(given))
+        self.world.mesh = mesh if rest is None else mesh.laid(self.resting(rest))
+        settings: dict[str, JsonValue] = {} if rest is None else {"simulator.rest": [*self._rest_deg(rest)]}
+        if name in self._meshes:
+            settings["simulator.mesh"] = hashlib.sha256(mesh.points.tobytes()).hexdigest()[:12]
+        return settings
+
+    def resting(self, label: str) -> Floats:
+        """The true rotation from the upright object to the one in the flipped pass of that label."""
+        return np.asarray(Rotation.from_euler("xyz", self._rest_deg(label), degrees=True).as_matrix(), np.float64)
+
+    def _rest_deg(self, label: str) -> list[float]:
+        """Unless station.yaml says: upside down, or on a side if the pass has a label of its own."""
+        rng = np.random.default_rng([self.world.seed, *label.encode()])
+        tilt = (180.0, 0.0) if label == FLIPPED else _SIDES[rng.integers(len(_SIDES))]
+        return self._rests.get(label, [*tilt, float(rng.integers(360))])
 
     def receive_board(self, board: Board | None) -> None:
         self.world.board, self.world.bare = None, True

@@ -74,6 +74,8 @@ class SlipConfig(Section, frozen=True):
 class SimulatorConfig(Section, frozen=True):
     seed: int = Field(default=0, ge=0)
     meshes: dict[str, str] = Field(default_factory=dict)
+    rests: dict[str, Triple] = Field(default_factory=dict)
+    """How the object lies in a flipped pass, by the pass's label: degrees about x, then y, then z."""
     reboots: bool = True
     faults: list[FaultConfig] = Field(default_factory=list)
     build: BuildConfig | None = None

@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from station.errors import StationError
+from station.progress import Progress, silent
 from station.views import VERSION
 from station.workspace.empties import empty_for
-from station.workspace.inventory import expected_frames, shares_axes
+from station.workspace.inventory import expected_frames, flipped_state, is_finished, shares_axes
+from station.workspace.joints import LEARNED_FROM, joint_mark
 from station.workspace.models import Shelf
 from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Frame
 from station.workspace.store import Workspace
-
-_LEARNED_FROM = {"sha256", "pose", "light", "mask", "intrinsics", "camera_from_object"}
 
 
 @dataclass(frozen=True)
@@ -35,25 +35,35 @@ class Sources:
         return made_from.endswith(self._digest())
 
     def _digest(self) -> str:
-        """Changes whenever a frame, a pose, a light, a mask or a calibration does."""
+        """Changes whenever a frame, a pose, a light, a mask, a calibration or a joint does."""
         digest = hashlib.sha256(f"masks {VERSION}".encode())
         for held, frames in self.passes:
             _, empty = empty_for(held) or (held, [])
-            digest.update(json.dumps(held.calibration().get("geometry")).encode())
+            digest.update(json.dumps(held.calibration().get("geometry")).encode() + joint_mark(held).encode())
             for frame in (*frames, *empty):
-                digest.update(frame.model_dump_json(include=_LEARNED_FROM).encode())
+                digest.update(frame.model_dump_json(include=LEARNED_FROM).encode())
         return digest.hexdigest()
 
 
-def sources_of(workspace: Workspace, name: str) -> Sources:
+def sources_of(workspace: Workspace, name: str, *, progress: Progress = silent) -> Sources:
+    """Flipped passes are joined first, if their joints are missing or out of date."""
     passes = workspace.passes(name)
+    if any(held.info.flipped for held in passes):
+        # Late, as recognition reads this module.
+        from station.views.joining import join_passes
+
+        join_passes(passes, progress=progress)
+    return _as_stored(name, passes)
+
+
+def _as_stored(name: str, passes: list[Pass]) -> Sources:
     sources = Sources([], [], [], _stamp(passes))
     for held in (held for held in passes if not held.info.test):
         frames, waiting, expected = held.frames(), held.unconfirmed(), expected_frames(held)
-        if not shares_axes(held, passes):
-            sources.apart.append(
-                f"{name}, {held.folder.name}: is left out, as the object did not stand as in its first pass"
-            )
+        if not shares_axes(held, passes) and (is_finished(held) or not held.info.flipped):
+            state = flipped_state(held, passes)
+            cause = f"it {state}" if state else "the object did not stand as in its first pass"
+            sources.apart.append(f"{name}, {held.folder.name}: is left out, as {cause}")
         # Half a capture would give a model that is blind on one side. An import lacks only the photos it reported.
         elif not held.info.centred and len(frames) - len(waiting) < expected:
             sources.unfinished.append(
@@ -78,9 +88,9 @@ def stale_notes(workspace: Workspace, shelf: Shelf, made_from: Mapping[str, str]
 
 def _is_stale(workspace: Workspace, name: str, made_from: str) -> bool:
     """Whether training would replace the model. It reads no journal unless one has changed."""
-    if made_from.startswith(_stamp(workspace.passes(name))):
+    if made_from.startswith(_stamp(passes := workspace.passes(name))):
         return False
-    sources = sources_of(workspace, name)
+    sources = _as_stored(name, passes)
     return bool(sources.passes) and not sources.made(made_from)
 
 
@@ -88,4 +98,4 @@ def _stamp(passes: list[Pass]) -> str:
     # Journals only grow, and unlike their times their sizes survive a copy.
     journals = ((held.info.started, held.folder / JOURNAL) for held in passes)
     sizes = [(started.isoformat(), path.exists() and path.stat().st_size) for started, path in journals]
-    return hashlib.sha256(repr((VERSION, sizes)).encode()).hexdigest()
+    return hashlib.sha256(repr((VERSION, sizes, *filter(None, map(joint_mark, passes)))).encode()).hexdigest()

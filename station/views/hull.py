@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_erosion
+from scipy.ndimage import binary_erosion, gaussian_filter
 
 from station.calibration.pose import Floats
 from station.views.cameras import Camera
@@ -21,8 +21,16 @@ class Hull:
     surface: Floats
     """(N, 3) middles of the outermost cells, in the table's axes."""
     cell: float
+    cells: Region
+    """The whole grid, true inside. `surface` lists its outermost cells in the grid's order."""
     doubt: float = 0.0
     """By how much its outline may be off, as a share of its size. Within that, every depth is 0."""
+
+    def normals(self) -> Floats:
+        """(N, 3) outward unit vectors, for `surface`."""
+        slopes = np.gradient(gaussian_filter(np.pad(self.cells, 1).astype(np.float32), 1.3, mode="constant"))
+        inward = np.column_stack([slope[1:-1, 1:-1, 1:-1][_outermost(self.cells)] for slope in slopes])
+        return np.asarray(-inward / (np.linalg.norm(inward, axis=1, keepdims=True) + 1e-9), np.float64)
 
     def depth(self, camera: Camera) -> NDArray[np.float32]:
         """For each pixel, how far it lies inside the hull's outline; negative outside."""
@@ -61,4 +69,8 @@ def carve(cameras: Sequence[Camera], masks: Sequence[Region], box: Floats, disse
                 return None
     solid = np.zeros(grid.shape[:3], np.bool_)
     solid.flat[alive] = True
-    return Hull(grid[solid & ~binary_erosion(solid)], cell)
+    return Hull(grid[_outermost(solid)], cell, solid)
+
+
+def _outermost(solid: Region) -> Region:
+    return np.asarray(solid & ~binary_erosion(solid))

@@ -21,9 +21,10 @@ from station.views.cameras import Camera
 from station.views.masks import Masks, masks_of
 from station.views.middle import fit_middle, middle_at
 from station.workspace.empties import empty_for
-from station.workspace.inventory import is_finished
+from station.workspace.inventory import flipped_state, is_finished, joint_of, shares_axes
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
+from station.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,8 @@ _POLE_DEG = 4.5
 class View:
     held: Pass
     frame: Frame
-    """In a calibrated capture, with the pose, intrinsics and metric pose that the calibration gives it."""
+    """In a calibrated capture, with the pose, intrinsics and metric pose that the calibration gives it.
+    In a flipped pass, with those that its joint gives it."""
     pose: Pose
     masks: Masks
 
@@ -83,7 +85,7 @@ class Extent:
 
 def posed_views(passes: Sequence[tuple[Pass, list[Frame]]], *, progress: Progress = silent) -> list[View]:
     """The views of an object's passes, given oldest first with their frames, to train on."""
-    reference = median(frame.pose.t_z for frame in passes[0][1])
+    reference = median(frame.pose.t_z for frame in min(passes, key=lambda one: one[0].info.flipped)[1])
     return [
         _level(replace(view, pose=replace(view.pose, t_z=100 * view.pose.t_z / reference)))
         for held, frames in passes
@@ -107,7 +109,26 @@ def survey(held: Pass, frames: Sequence[Frame], geometry: RigGeometry | None, *,
 
 
 def views_of(held: Pass, frames: Sequence[Frame], *, progress: Progress = silent) -> list[View]:
-    """One pass's views, with their masks, and `t_x` and `t_y` on the origin. `t_z` is at the recorded scale."""
+    """One pass's views, with their masks, and `t_x` and `t_y` on the origin. `t_z` is at the recorded scale.
+
+    A flipped pass's are in the first pass's axes, about its origin and at its scale. One that is not joined raises.
+    """
+    if not held.info.flipped:
+        return own_views(held, frames, progress=progress)
+    passes = _joined(held, progress)
+    if not ((joint := joint_of(held, passes)) and joint.fit):
+        raise StationError(f"{held.object}, {held.folder.name}: {flipped_state(held, passes)}")
+    geometry = stored_geometry(held)
+    masks, views = survey(held, frames, geometry, progress=progress).masks, []
+    for frame in frames:
+        place = joint.places[frame.file]
+        lens = geometry.intrinsics if geometry and place.camera_from_object else None
+        views.append(View(held, frame.model_copy(update={**dict(place), "intrinsics": lens}), place.pose, masks))
+    return views
+
+
+def own_views(held: Pass, frames: Sequence[Frame], *, progress: Progress = silent) -> list[View]:
+    """The same in the axes of the object as it lay on the table, and about the middle of its box in those."""
     found = survey(held, frames, stored_geometry(held), progress=progress)
     if found.doubt:
         log.warning("warning: %s, %s: has nominal angles, as %s", held.object, held.folder.name, found.doubt)
@@ -127,10 +148,25 @@ def views_of(held: Pass, frames: Sequence[Frame], *, progress: Progress = silent
 
 
 def posed_frames(held: Pass, *, progress: Progress = silent) -> list[Frame]:
-    """As recorded, or for a finished and calibrated capture with what the calibration gives them."""
-    if not (held.calibration() and is_finished(held)):
-        return held.frames()
-    return [view.frame for view in views_of(held, held.frames(), progress=progress)]
+    """As recorded, or for a finished capture with what its calibration gives them, or its joint if it is flipped.
+
+    Ask `shares_axes` afterwards whether these poses are in the object's axes.
+    """
+    if held.info.flipped:
+        is_posed = shares_axes(held, _joined(held, progress))
+    else:
+        is_posed = bool(held.calibration()) and is_finished(held)
+    return [view.frame for view in views_of(held, held.frames(), progress=progress)] if is_posed else held.frames()
+
+
+def _joined(held: Pass, progress: Progress) -> list[Pass]:
+    """All passes of its object, with their joints up to date."""
+    # Late, as joining reads the passes through this module.
+    from station.views.joining import join_passes
+
+    passes = Workspace(held.folder.parents[2]).passes(held.object)
+    join_passes(passes, progress=progress)
+    return passes
 
 
 def _measured(views: list[View], cameras: list[Camera], origin_mm: Floats) -> list[View]:
@@ -148,6 +184,8 @@ def _measured(views: list[View], cameras: list[Camera], origin_mm: Floats) -> li
 def _level(view: View) -> View:
     """Near the pole a model needs a view for every table angle, more than it needs their last degree of tilt."""
     if not (view.frame.intrinsics and view.frame.camera_from_object) or abs(view.pose.phi_x) < 90 - _POLE_DEG:
+        return view
+    if view.held.info.flipped:  # Its views cross the pole; they do not circle it.
         return view
     pose = view.pose
     table_deg = wrap_turn(pose.phi_y + np.sign(pose.phi_x) * pose.phi_z)

@@ -1,4 +1,4 @@
-"""What a workspace holds, from its journals alone."""
+"""What a workspace holds, from its journals and stored layers, without decoding a frame."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 
 from station.calibration.pose import wrap_turn
 from station.errors import StationError
+from station.workspace.joints import Joint, stored_joint
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, Source
 from station.workspace.store import Workspace
@@ -44,7 +45,9 @@ class PassSummary:
     unconfirmed: int
     own_axes: bool
     """Its poses are not in the object's axes."""
+    flipped: bool
     notes: dict[str, str]
+    """The operator's, and under `joint` the `flipped_state`."""
     calibration: str | None
     """The one that gives a capture its poses."""
     nominal: bool
@@ -85,13 +88,47 @@ def is_finished(held: Pass) -> bool:
 
 
 def leading_pass(passes: Sequence[Pass]) -> Pass:
-    """The one of an object's passes that fixes its axes and scale: the first that is no test."""
-    return min(passes, key=lambda held: held.info.test)
+    """The one of an object's passes that fixes its axes and scale: the first that is no test, nor flipped."""
+    return min(passes, key=lambda held: (held.info.flipped, held.info.test))
+
+
+def first_to_join(passes: Sequence[Pass]) -> Pass | None:
+    """The leading pass, if flipped ones can be joined to it. An import lacks only the photos that it reported."""
+    first = leading_pass(passes) if passes else None
+    if not first or first.info.test or first.info.flipped:
+        return None
+    return first if (first.frames() if first.info.centred else is_finished(first)) else None
 
 
 def shares_axes(held: Pass, passes: Sequence[Pass]) -> bool:
-    """Imported poses are taken at their word. A capture's were compared with the earlier frames."""
+    """Imported poses are taken at their word. A capture's were compared with the earlier frames.
+
+    A flipped pass shares them while it is joined, and then only in the poses that `station.views.posed` gives.
+    """
+    if held.info.flipped:
+        return bool((joint := joint_of(held, passes)) and joint.fit)
     return held.info.centred or held.info.axes == leading_pass(passes).info.axes
+
+
+def joint_of(held: Pass, passes: Sequence[Pass]) -> Joint | None:
+    """Of a flipped pass, as last found. None until `join_passes` has seen the passes as they are now."""
+    first = first_to_join(passes) if held.info.flipped else None
+    return stored_joint(held, passes, first) if first else None
+
+
+def flipped_state(held: Pass, passes: Sequence[Pass]) -> str | None:
+    """Whether a flipped pass is joined, and how or why not, in words that follow its name."""
+    if not held.info.flipped:
+        return None
+    if not (joint := joint_of(held, passes)):
+        if not first_to_join(passes):
+            return "is not joined, as the first pass is not finished; run that capture again"
+        return f"is not joined yet; run {'`station train`, or ' * is_finished(held)}its capture again"
+    if not (fit := joint.fit):
+        return f"cannot be joined to {joint.first}: {joint.refusal}"
+    through = f" through {fit.partner}" * (fit.partner != joint.first)
+    alike = ", in one of several ways that look alike" * fit.symmetric
+    return f"is joined to {joint.first}{through}, tipped by {fit.tilt_deg:.0f} degrees{alike}"
 
 
 def nominal_note(held: Pass) -> list[str]:
@@ -116,7 +153,8 @@ def _summary(held: Pass, passes: Sequence[Pass]) -> PassSummary:
         test=held.info.test,
         unconfirmed=len(held.unconfirmed()),
         own_axes=not shares_axes(held, passes),
-        notes=held.notes(),
+        flipped=held.info.flipped,
+        notes=held.notes() | ({"joint": state} if (state := flipped_state(held, passes)) else {}),
         calibration=str(calibration["name"]) if calibration else None,
         nominal=not (calibration or held.info.centred),
     )

@@ -8,6 +8,8 @@ from station.calibration.camera import Intrinsics
 from station.calibration.pose import Pose
 
 FORMAT = 1
+FLIPPED = "flipped"
+"""The label of a flipped pass that was given none."""
 
 Source = Literal["real", "simulated", "imported"]
 PassFile = Annotated[str, Field(pattern=r"^[a-z]+/[\w+-][\w.+-]*$")]
@@ -88,6 +90,8 @@ class PassInfo(Record, frozen=True):
     """Tells an object's captures apart."""
     test: bool = False
     """Test views are never trained on."""
+    flipped: bool = False
+    """The object was turned over. The frames' poses are the rig's, and a layer joins them to the first pass."""
     axes: str = ""
     """Captures whose poses are in the same axes have the same word here."""
     turned_deg: float = 0
