@@ -1,19 +1,19 @@
 """Finds the turns that leave an object looking the same, by comparing the views that they would exchange."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from station.calibration.pose import Floats, rotation
 from station.calibration.symmetry import Symmetry, Turn
-from station.views.looks import Look, difference, look_of
+from station.views.looks import difference, look_of
 from station.views.pairing import Circles, Pair, across, spread
 from station.views.posed import View
 
 _FOLDS = (0, *range(12, 1, -1))
-"""Tried in this order. A finer fold passes for round."""
+"""The finest first. A still finer fold passes for round."""
 _UP = np.array([0.0, 0.0, 1.0])
 _ANCHORS, _OUTLINES = 200, 24
 _MAX_SHAPE, _MAX_COLOUR = 0.015, 0.025
@@ -62,14 +62,26 @@ class _Seen:
         self._rotations = np.array([rotation(view.pose.phi_x, view.pose.phi_y) for view in views])
         self._anchors = spread(self._rotations[:, 2], _ANCHORS)
         self._look = cache(lambda index: look_of(views[index]))
-        self._alike = cache(self._compare)
+        self._unlike = cache(self._compare)
         self._directions, self._widths = self._measure()
 
-    def turn_about(self, axis: Floats, folds: Iterable[int]) -> Turn | None:
-        """With the first of these folds that the views bear out."""
-        circles = Circles(self._rotations, self._anchors, axis)
-        x, y, z = (axis * np.sign(axis[np.abs(axis).argmax()])).round(6) + 0.0
-        return next((Turn((float(x), float(y), float(z)), n) for n in folds if self._holds(circles.pairs(n))), None)
+    def turn_about(self, axis: Floats, folds: Sequence[int]) -> Turn | None:
+        """With the finest of these folds that the views bear out."""
+        pairs = cache(Circles(self._rotations, self._anchors, axis).pairs)
+        x, y, z = ((axis * np.sign(axis[np.abs(axis).argmax()])).round(6) + 0.0).tolist()
+        if 0 in folds and self._misfit(pairs(0), 1) <= 1:
+            return Turn((x, y, z), 0)
+        best, refuted = None, set[int]()
+        for fold in sorted(filter(None, folds)):
+            if any(fold % known == 0 for known in refuted) or not pairs(fold):
+                continue
+            misfit = self._misfit(pairs(fold), 1)
+            # With a faint mark, a round object fits every fold about as badly, and one of them by luck.
+            if misfit <= 1 and (0 not in folds or self._misfit(pairs(0), 1.5 * misfit) > 1.5 * misfit):
+                best = Turn((x, y, z), fold)
+            else:
+                refuted.add(fold)
+        return best
 
     def principal_axes(self) -> list[tuple[Floats, Sequence[int]]]:
         """Every axis of symmetry is one of these, unless the widths are equal. With the folds that each may have."""
@@ -105,19 +117,19 @@ class _Seen:
                 widths.append(np.ptp(look.outline @ flat.T, axis=0))
         return np.concatenate(directions), np.concatenate(widths)
 
-    def _holds(self, pairs: Sequence[Pair]) -> bool:
+    def _misfit(self, pairs: Sequence[Pair], limit: float) -> float:
+        """Up to 1 if the pairs look alike. Infinite without any, or as soon as it is sure to pass `limit`."""
         # Among many, one pair may differ: a mask can fail, or a hand be in the picture.
-        spare = len(pairs) // 12
+        spare, misfits = len(pairs) // 12, []
         for pair in pairs:
-            spare -= not self._alike(pair)
-            if spare < 0:
-                return False
-        return bool(pairs)
+            misfits.append(self._unlike(pair))
+            if sum(misfit > limit for misfit in misfits) > spare:
+                return np.inf
+        return sorted(misfits)[-1 - spare] if misfits else np.inf
 
-    def _compare(self, pair: Pair) -> bool:
-        first: Look | None = self._look(pair.first)
-        second: Look | None = self._look(pair.second)
+    def _compare(self, pair: Pair) -> float:
+        first, second = self._look(pair.first), self._look(pair.second)
         if first is None or second is None:
-            return False
+            return np.inf
         shape, colour = difference(first, second, pair.roll_deg)
-        return shape <= _MAX_SHAPE and colour <= _MAX_COLOUR
+        return max(shape / _MAX_SHAPE, colour / _MAX_COLOUR)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -131,3 +131,19 @@ def test_few_of_many_frames_are_read():
     many = views(BOWL, np.arange(0, 91, 4.5), 4.5, lights=LAMPS)
     assert turns(symmetry_of(many)) == [(UP, 0)]
     assert many[0].masks.loads < 100
+
+
+def test_a_mark_at_the_edge_of_notice_gives_no_fold_by_luck():
+    found = [turns(symmetry_of(views(can(mark), (15,), 5))) for mark in np.linspace(0.04, 0.11, 8)]
+    assert (found[0], found[-1]) == ([(UP, 0)], [])
+    assert all(each in ([(UP, 0)], []) for each in found)
+
+
+@pytest.mark.parametrize(("lost", "expected"), [(1, [(UP, 0)]), (72, [])])
+def test_frames_with_empty_masks(lost, expected):
+    class Blank:
+        def load(self, frame):
+            return np.zeros((SIDE, SIDE, 3), np.uint8), np.zeros((SIDE, SIDE), np.uint8)
+
+    every = views(BOWL)
+    assert turns(symmetry_of([replace(view, masks=Blank()) for view in every[:lost]] + every[lost:])) == expected
