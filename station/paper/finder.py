@@ -27,7 +27,7 @@ _LENIENCY_A_DEGREE = 0.025
 """Lowers the floor for a model of few views, whose true matches score less."""
 _MOST_LENIENCY = 0.28
 _HOPELESS = 4.0
-"""No context or further view makes up for log odds this far below the floor."""
+"""No further view makes up for log odds this far below the floor."""
 _SAME_PIXELS = 0.5
 
 

@@ -29,7 +29,9 @@ class Priors:
 
     def weigh(self, sightings: Sequence[Sighting]) -> tuple[list[Sighting], str | None]:
         """The sightings with their odds in the context, and its name. None if nothing in the photo tells which."""
-        sightings = [sighting for sighting in sightings if sighting]
+        # What chance explains is no likelier for being in the right place.
+        possible = ([each for each in claims if each.log_odds > each.subject.least_log_odds] for claims in sightings)
+        sightings = [sighting for sighting in possible if sighting]
         fits = np.reshape([self._fit(sighting) for sighting in sightings], (-1, len(self._places)))
         weighed: list[Sighting] = []
         for sighting, own in zip(sightings, fits, strict=True):

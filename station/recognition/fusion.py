@@ -52,6 +52,7 @@ class Seen:
     answer: Found
     rotation: Floats
     viewpoint: Viewpoint | None
+    above_chance: bool
 
     def rotation_at(self, viewpoint: Viewpoint) -> Floats:
         """How the object would be seen from there."""
@@ -92,7 +93,8 @@ class View:
         nothing, seen = shares([claim.log_odds for claim in best])[-1], dict[str, list[Seen]]()
         for claim in dict.fromkeys([*claims[:_CLAIMS_A_VIEW], *best[:_CLAIMS_A_VIEW]]):
             answer = found(claim, nothing * math.exp(claim.log_odds))
-            entry = Seen(claim.subject, answer.confidence, answer, answer.pose.rotation, viewpoint)
+            above_chance = claim.log_odds > claim.subject.least_log_odds
+            entry = Seen(claim.subject, answer.confidence, answer, answer.pose.rotation, viewpoint, above_chance)
             seen.setdefault(answer.name, []).append(entry)
         return cls(seen, nothing, viewpoint)
 

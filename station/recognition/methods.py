@@ -22,6 +22,8 @@ _LEAST_SMALLEST_PX = 16
 class Loaded:
     finder: Finder
     rule: Rule
+    threshold: float
+    """The confidence that an answer must pass. The paper's method gives its guesses too."""
     subjects: Mapping[str, Subject]
     made_from: Mapping[str, str]
 
@@ -39,7 +41,7 @@ def load_paper(shelf: Shelf, *, roll: bool, scale: tuple[float, float]) -> Loade
     # Loads the compiled code, which would otherwise count as the first photo's time.
     Finder(models[:1], Scope()).sightings(np.zeros((1, 1, 3), np.uint8))
     finder = Finder(models, scope)
-    return Loaded(finder, above_the_largest_gap, finder.subjects, finder.made_from)
+    return Loaded(finder, above_the_largest_gap, 0.0, finder.subjects, finder.made_from)
 
 
 def load_learned(workspace: Workspace, shelf: Shelf, *, smallest: float, progress: Progress) -> Loaded:
@@ -53,7 +55,8 @@ def load_learned(workspace: Workspace, shelf: Shelf, *, smallest: float, progres
     finder = Finder(shelf.folder, weights=weights, smallest_px=smallest, progress=progress)
     if not finder.subjects:
         raise _no_models(shelf)
-    return Loaded(finder, partial(each_on_its_own, threshold=finder.threshold), finder.subjects, finder.made_from)
+    rule = partial(each_on_its_own, threshold=finder.threshold)
+    return Loaded(finder, rule, finder.threshold, finder.subjects, finder.made_from)
 
 
 def _no_models(shelf: Shelf) -> StationError:

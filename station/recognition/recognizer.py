@@ -114,7 +114,7 @@ class Recognizer:
         for number, photo in enumerate(photos):
             progress("Recognising", number, len(photos))
             posterior.add(View.of(self.sightings(photo), None if turns is None else Viewpoint(turns[number])))
-        return Verdict.of(posterior.candidates(), len(photos))
+        return Verdict.of(posterior.candidates(), len(photos), least=self._loaded.threshold)
 
     def posterior(self) -> Posterior:
         """One of no views yet. The context counts once in it, however many there will be."""

@@ -26,8 +26,10 @@ class Verdict:
     """The probability that it is none of the trained objects."""
 
     @classmethod
-    def of(cls, candidates: Sequence[Candidate], count: int, *, least: float = 0.5) -> "Verdict":
-        best = candidates[0] if candidates and candidates[0].probability > least else None
+    def of(cls, candidates: Sequence[Candidate], count: int, *, least: float) -> "Verdict":
+        """An answer needs more than the probability `least`. A guess also needs a view that chance does not explain."""
+        likely = (each for each in candidates[:1] if each.probability > least)
+        best = next((each for each in likely if each.probability > 0.5 or each.anchor.above_chance), None)
         views: tuple[Found | None, ...] = (None,) * count
         if best:
             views = tuple(replace(seen.answer, confidence=best.probability) if seen else None for seen in best.views)

@@ -131,6 +131,17 @@ def test_a_bumped_camera_is_noticed_and_a_new_calibration_mends_the_capture(stat
     assert (trained.built, trained.current, trained.notes) == (["duck"], ["cup"], [])
 
 
+def test_a_calibrated_capture_gives_answers_a_metric_pose(station):
+    station.train(method="paper")
+    recognizer = station.recognizer(
+        method="paper", scale=(85, 118), camera=station.workspace.root / "calibrations/rig-1"
+    )
+    for frame in station.frames("cup")[16:32:5]:
+        found, true = np.array(recognizer.recognize(frame.path)[0].camera_from_object), frame.record.camera_from_object
+        assert np.linalg.norm(found[:, 3] - np.array(true)[:, 3]) < 0.05 * true[2][3]
+        assert angle_between(found[:, :3], np.array(true)[:, :3]) < 15
+
+
 def test_poor_masks_are_not_blamed_on_the_camera(station, make_rig):
     one_ring = {"lowest_deg": 30, "highest_deg": 30, "lights": ["bright"]}
     rig = make_rig(studio={"backdrop": "white", "table": "white", "worn": True, "offset_mm": [10, 5]}, capture=one_ring)
