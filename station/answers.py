@@ -107,7 +107,7 @@ class Claim:
     log_odds: float
     """That this object is there, against clutter, when all objects are equally likely."""
     outline: Callable[[], tuple[Polygon, ...]]
-    """Called only for the claims that become answers. The box is the outline's."""
+    """Never empty, as the box is taken from it. Called only for answers, and for the best claims of several views."""
     refined: Callable[[], Pose] | None = None
     """A finer pose, for a method that spends the time on answers only."""
     metric: Callable[[], Metric] | None = None
