@@ -38,7 +38,7 @@ def list_foreign(
         raise OptionsError(f"--up is an axis of the source's world: one of {', '.join(_UPS)}")
     listing = Listing()
     remarks = Remarks(listing.problems, listing.notes)
-    scenes = _read(folder, remarks) or read_bop(folder, remarks) or _read_subfolders(folder, remarks)
+    scenes = read_scenes(folder, remarks)
     if not scenes and not listing.problems:
         return None
     if name is not None and len(scenes) > 1:
@@ -52,6 +52,10 @@ def list_foreign(
         except StationError as error:
             listing.problems.append(str(error))
     return listing
+
+
+def read_scenes(folder: Path, remarks: Remarks) -> list[Scene]:
+    return _read(folder, remarks) or read_bop(folder, remarks) or _read_subfolders(folder, remarks)
 
 
 def _read(folder: Path, remarks: Remarks) -> list[Scene]:
