@@ -21,7 +21,7 @@ _TURNS, _STARTS, _APART_DEG = 6000, 120, 18
 """No rotation is more than about 11 degrees from one of the turns."""
 _POINTS = (160, 320, 2000)
 """For the search, for settling its starts, and for the last fit."""
-_PAIRS, _STEPS, _PROBE_CELLS = 240, 16, 0.05
+_PAIRS, _PROBE_CELLS = 240, 0.05
 _COLOUR_NOISE = 0.04
 _HULL_NOISE_CELLS, _TANGENT_NOISE_CELLS = 1.0, 0.2
 
@@ -103,11 +103,11 @@ def search(fixed: Solid, moving: Solid) -> Floats:
     return np.asarray(motions[kept][(costs[kept] + gaps / (gaps + 2)).argsort()])
 
 
-def refine(fixed: Solid, moving: Solid, motion: Floats) -> Floats:
+def refine(fixed: Solid, moving: Solid, motion: Floats, *, steps: int = 16) -> Floats:
     here, chosen = fixed.skin, moving.skin.sample(_POINTS[2])
     free, pairs = 6 if known_scale(fixed, moving) else 7, _pairs(fixed, moving, motion)
     probes = _moves(here, np.vstack([np.zeros(7), _PROBE_CELLS * np.eye(7)[:free]]))
-    for _ in range(_STEPS):
+    for _ in range(steps):
         rows, misses = _surface_terms(here, Contact.of(here, moving.skin, motion[None], chosen, fine=True), fine=True)
         gaps, *probed = (_gaps(fixed, moving, tried, pairs) / _TANGENT_NOISE_CELLS for tried in probes @ motion)
         weights = _robust(gaps**2)
@@ -115,7 +115,7 @@ def refine(fixed: Solid, moving: Solid, motion: Floats) -> Floats:
         # Neighbouring points repeat each other's errors, so each counts for less than a tangent.
         rows, misses = np.vstack([0.5 * rows[0, :, :free], slopes]), np.append(0.5 * misses[0], gaps * weights)
         before, motion = motion, _stepped(here, motion[None], rows[None], misses[None])[0]
-        if np.abs(moved(motion - before, moving.skin.points[chosen])).max() < 0.03 * here.cell:
+        if np.abs(moved(motion - before, moving.skin.points[chosen])).max() < 0.01 * here.cell:
             break
     return motion
 

@@ -16,13 +16,15 @@ from station.views.solid import Solid
 Doubt = Literal["shape", "overlap", "colour", "rival", "upright"]
 
 _FINALISTS, _MOST_FITS, _POINTS = 8, 24, 6000
-_SAME_DEG = 6.0
+_SAME_DEG, _NEAR_DEG = 6.0, 20.0
 _LEAST_TILT_DEG = 15.0
 _LEAST_OVERLAP = 0.1
-_MOST_UNLIKE, _MOST_TINT = 0.5, 0.25
+_SHADING_UNLIKE, _MOST_UNLIKE, _MOST_TINT = 0.3, 0.5, 0.25
 _PLAIN = 0.1
 """In natural logs. Shading alone makes passes differ by some of this, so fainter patterns are no evidence."""
-_GAP_CELLS, _MOST_GAP_CELLS = 0.15, 1.3
+_GAP_CELLS, _UNLIKE = 0.15, 0.1
+"""Margins by which a fit in shape, or one in colour, is worse beyond doubt."""
+_MOST_GAP_CELLS = 1.3
 _MARK, _MARK_CELLS, _MARKED_SHARE = 0.12, 1.5, 0.003
 """An object looks the same after a turn if no more of its surface than this changes by that colour or height."""
 
@@ -40,7 +42,15 @@ class Trial:
 
     def beats(self, other: "Trial") -> bool:
         """Beyond doubt, in shape or in colour."""
-        return other.gap > 1.5 * self.gap + _GAP_CELLS or other.unlike > 1.5 * self.unlike + 0.1
+        spares = other.gap - 1.5 * self.gap, other.unlike - 1.5 * self.unlike
+        hints = spares[0] > _GAP_CELLS / 3, spares[1] > _UNLIKE / 3
+        if self.degrees_from(other) < _NEAR_DEG:
+            return any(hints)
+        # A far rotation is lit and masked otherwise, which on a plain object must not pass for evidence.
+        return all(hints) or spares[0] > _GAP_CELLS or (spares[1] > _UNLIKE and other.unlike > _SHADING_UNLIKE)
+
+    def degrees_from(self, other: "Trial") -> float:
+        return angle_between(turn_of(self.motion), turn_of(other.motion))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +90,19 @@ def judge(fixed: Solid, moving: Solid) -> Verdict:
         return Verdict(best, "overlap")
     if best.unlike > _MOST_UNLIKE or best.tint > _MOST_TINT:
         return Verdict(best, "colour")
-    rivals = [other.motion for other in trials if not (best.beats(other) or twins.are(best.motion, other.motion))]
+    rivals = [other for other in trials if _is_rival(best, other, twins)]
     # The table looks the same in both passes, so masks that hold it would pass for an object that was not turned.
-    if max(map(tilt_of, (best.motion, *rivals))) < _LEAST_TILT_DEG:
+    if max(tilt_of(trial.motion) for trial in (best, *rivals)) < _LEAST_TILT_DEG:
         return Verdict(best, "upright")
-    if rivals:
-        return Verdict(best, "rival", rival_deg=max(angle_between(turn_of(best.motion), turn_of(m)) for m in rivals))
+    for rival in rivals:
+        # It may only have been stopped on its way to the best.
+        if _is_rival(best, again := _trial(fixed, moving, refine(fixed, moving, rival.motion, steps=48)), twins):
+            return Verdict(best, "rival", rival_deg=best.degrees_from(again))
     return Verdict(best, None, twins.any)
+
+
+def _is_rival(best: Trial, other: Trial, twins: "_Twins") -> bool:
+    return not (best.beats(other) or twins.are(best.motion, other.motion))
 
 
 def _trial(fixed: Solid, moving: Solid, motion: Floats) -> Trial:
