@@ -25,6 +25,7 @@ _PLAIN = 0.1
 _GAP_CELLS, _UNLIKE = 0.15, 0.1
 """Margins by which a fit in shape, or one in colour, is worse beyond doubt."""
 _MOST_GAP_CELLS = 1.3
+_CLASH, _CLASHING_SHARE = 0.45, 0.01
 _MARK, _MARK_CELLS, _MARKED_SHARE = 0.12, 1.5, 0.003
 """An object looks the same after a turn if no more of its surface than this changes by that colour or height."""
 
@@ -37,6 +38,8 @@ class Trial:
     overlap: float
     unlike: float
     """Of the patterns where both passes see them: 0 if they are equal, and near 1 if unrelated."""
+    clash: float
+    """The share of that surface whose colours are plainly not the same. A small mark shows here, and not above."""
     tint: float
     """Between the mean colours."""
 
@@ -44,6 +47,8 @@ class Trial:
         """Beyond doubt, in shape or in colour."""
         spares = other.gap - 1.5 * self.gap, other.unlike - 1.5 * self.unlike
         hints = spares[0] > _GAP_CELLS / 3, spares[1] > _UNLIKE / 3
+        if other.clash > 2.5 * self.clash + _CLASHING_SHARE:
+            return True
         if self.degrees_from(other) < _NEAR_DEG:
             return any(hints)
         # A far rotation is lit and masked otherwise, which on a plain object must not pass for evidence.
@@ -107,12 +112,14 @@ def _is_rival(best: Trial, other: Trial, twins: "_Twins") -> bool:
 
 def _trial(fixed: Solid, moving: Solid, motion: Floats) -> Trial:
     contact = Contact.of(fixed.skin, moving.skin, motion[None], moving.skin.sample(_POINTS), fine=True)
-    weights = contact.shared[0] / (contact.shared.sum() + 1e-9)
+    # Steeply, since along an edge each pass's colours are mixed with those of a side that only it has seen.
+    weights = contact.shared[0] ** 4 / ((contact.shared**4).sum() + 1e-30)
     means = [weights @ colours[0] for colours in (contact.own, contact.theirs)]
     own, theirs = contact.own[0] - means[0], contact.theirs[0] - means[1]
     unlike = (weights @ (own - theirs) ** 2).sum() / ((weights @ (own**2 + theirs**2)).sum() + _PLAIN**2)
     overlap, tint = contact.shared.sum() / moving.skin.trust[moving.skin.sample(_POINTS)].sum(), means[0] - means[1]
-    return Trial(motion, tangent_gap(fixed, moving, motion), float(overlap), float(unlike), float(np.abs(tint).max()))
+    clash, gap = weights @ (np.linalg.norm(own - theirs, axis=1) > _CLASH), tangent_gap(fixed, moving, motion)
+    return Trial(motion, gap, float(overlap), float(unlike), float(clash), float(np.abs(tint).max()))
 
 
 class _Twins:

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from station.calibration.pose import Floats
 
 _NEIGHBOURS = 12
-_BLURS = (1, 8, 50)
-"""Rounds of averaging with the neighbours: for fine colours, coarse ones, and the shading that both leave out."""
+_BLURS = (1, 8)
+"""Rounds of averaging with the neighbours, for fine colours and for coarse ones."""
+_SHADING_POINTS, _SHADING_CELLS, _SHADING_SLANT = 1000, 7.0, 0.3
 _BLACK = 20
 """Added before taking logs, so that noise in the dark counts for little."""
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, -0.5, 0], [0.25, 0.25, -0.5]])
@@ -57,7 +59,8 @@ class Skin:
         offsets = (points[near] - points[:, None]) / cell
         offsets -= offsets @ normals[..., None] * normals[:, None]
         fit = np.linalg.solve(offsets.mT @ offsets + 0.5 * np.eye(3), offsets.mT) / cell
-        fine, coarse = (blurred[rounds] - blurred[-1] * (1, 0, 0) for rounds in _BLURS[:2])
+        shading = np.outer(_shading(points / cell, normals, blurred[-1][:, 0], trust), (1, 0, 0))
+        fine, coarse = (blurred[rounds] - shading for rounds in _BLURS)
         paints = [Paint(values, (fit @ (values[near] - values[:, None])).mT) for values in (fine, coarse)]
         return cls(points, normals, trust, paints[0], paints[1], cell)
 
@@ -92,3 +95,11 @@ class Skin:
         table = np.full(cells.max(axis=0) + _MARGIN, -1, np.int32)
         table[tuple(cells.T)] = np.arange(len(cells))
         return corner, table[tuple(distance_transform_edt(table < 0, return_distances=False, return_indices=True))]
+
+
+def _shading(cells: Floats, normals: Floats, brightness: Floats, trust: Floats) -> Floats:
+    """The mean over what is near and faces alike. A bright lid, which one pass sees, must not darken the sides."""
+    places = np.hstack([cells / _SHADING_CELLS, normals / _SHADING_SLANT])
+    some = np.random.default_rng(0).permutation(np.flatnonzero(trust))[:_SHADING_POINTS]
+    weights = np.exp(-0.5 * cdist(places, places[some], "sqeuclidean").clip(max=100)) * trust[some]
+    return np.asarray(weights @ brightness[some] / weights.sum(axis=1))
