@@ -9,10 +9,10 @@ import numpy as np
 
 from station.calibration.camera import Intrinsics
 from station.calibration.pose import Floats, centre_of
-from station.calibration.sight import magnification
 from station.progress import Progress
 from station.views.cameras import Camera
 from station.views.posed import View, extent_of
+from station.views.scale import px_per_mm
 from station.views.solid import solid_of
 from station.views.unscaled import camera_from_pose
 from station.workspace.manifest import ImageNote, Manifest, Trust
@@ -88,13 +88,8 @@ def subject_of(views: Sequence[View], progress: Progress) -> Subject:
 
 
 def _pixels_per_mm(views: Sequence[View]) -> float:
-    known = [
-        magnification(np.array(view.frame.camera_from_object), view.frame.intrinsics) * 100 / view.pose.t_z
-        for view in views
-        if view.frame.intrinsics and view.frame.camera_from_object
-    ]
-    if known:
-        return median(known)
+    if known := px_per_mm(views):
+        return known
     return max(extent_of(views).size, 1) / max(views[0].held.info.size_mm or [GUESSED_SIZE_MM])
 
 

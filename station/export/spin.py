@@ -24,6 +24,8 @@ MOST_VIEWS = 280
 _ROW_DEG, _MOST_ROWS = 15, 7
 _SIDE_PX = 512
 _MARGIN = 1.08
+_CUT = 0.4
+"""The length of a cut, as a share of the silhouette's size, from which a view is left out."""
 _FIRST_ELEVATION_DEG = 20
 
 
@@ -36,6 +38,19 @@ def spin_page(workspace: Workspace, name: str, *, light: str | None = None, prog
 
 
 def spin_views(views: Sequence[View]) -> list[View]:
+    """Those to show: not the ones whose frame cuts the object, if enough show it whole."""
+    views = _thinned(views)
+    whole = [view for view, is_cut in zip(views, in_threads(_is_cut, views), strict=True) if not is_cut]
+    return whole if 4 * len(whole) >= len(views) else views
+
+
+def _is_cut(view: View) -> bool:
+    mask = view.load()[1] > 127
+    # A stand that reaches the border is no loss.
+    return bool(mask[[0, -1]].sum() + mask[:, [0, -1]].sum() > _CUT * np.sqrt(mask.sum()))
+
+
+def _thinned(views: Sequence[View]) -> list[View]:
     """All of a few views. Of many, those nearest to a grid, which in a capture are whole rings."""
     if len(views) <= MOST_VIEWS:
         return list(views)

@@ -58,7 +58,9 @@ def isolate(reliefs: Sequence[Relief], aim: Floats) -> Isolated | None:
     cells = np.ravel_multi_index(
         tuple(((scaled[free] + _ROOM) * _FINE_CELLS).astype(np.intp).T), (4 * _FINE_CELLS,) * 3
     )
-    return Isolated(points[free][np.unique(cells, return_index=True)[1]], reach / _FINE_CELLS)
+    _, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
+    # Where points are plenty, a lone one is a ghost of a repeated pattern.
+    return Isolated(points[free][firsts[counts >= min(2, counts.mean() - 0.5)]], reach / _FINE_CELLS)
 
 
 def _centrality(points: Floats) -> Floats:

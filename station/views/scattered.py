@@ -28,7 +28,7 @@ _WORKING_PX, _STUDIED_VIEWS = 320, 48
 _BINS = 24
 _NOISE = 3.0
 _ROUNDS = 2
-_COVERED = 0.25
+_COVERED = 0.2
 """Points on the area of one cell."""
 _OVERSHOOT_PX = 2.5
 """The points reach past the border by half a stereo window."""
@@ -94,7 +94,7 @@ class _Sight:
         return cls(bins, border_costs(picture[None], _NOISE), depth, depth_in(hull > 0))
 
     def mask(self, odds: Scores) -> Region:
-        near = np.clip((self.depth - _OVERSHOOT_PX) * 0.5, -2, 6)
+        near = np.clip((self.depth - _OVERSHOOT_PX) * 0.4, -2, 4)
         far = np.clip((self.span + 6) * 0.3, -8, 0)
         return cut(np.asarray(odds[self.colours] + near + far, np.float32), 0.25 * self.costs)
 
