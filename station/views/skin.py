@@ -77,7 +77,8 @@ class Skin:
         """The index of a point within about a cell of the nearest, for (..., 3) places."""
         corner, table = self._table
         cells = ((places - corner) / self.cell).astype(np.intp)
-        return table.take(np.ravel_multi_index(tuple(np.moveaxis(cells, -1, 0)), table.shape, mode="clip"))
+        flat = np.ravel_multi_index(tuple(np.moveaxis(cells, -1, 0)), table.shape, mode="clip")
+        return np.asarray(table.take(flat), np.int32)
 
     def sample(self, count: int) -> NDArray[np.intp]:
         """Seeded indices of points that were seen."""

@@ -140,14 +140,13 @@ def test_plain_sides_between_marked_ends_need_a_pass_that_sees_both(workspace):
     bottom.polygon([(0.03, 0.5), (0.6, 0.03), (0.7, 0.8)], BLUE)
     ends = lathe([(0, 60), (40, 60)], top.picture), lathe([(30, 0), (0, 0)], bottom.picture)
     tin = assemble([lathe([(40, 60), (30, 0)], plain(GREEN)), *(end.printed_from_above() for end in ends)])
-    capture(workspace, "thing", rig=(rig := rig_with(tin)))
+    capture(workspace, "thing", rig=(rig := rig_with(tin)), step=30)
     with pytest.raises(StationError, match=r"in two ways .*--flipped --pass LABEL"):
-        capture(workspace, "thing", rig=rig, request=FLIPPED)
-    capture(workspace, "thing", rig=rig, request=Request(flipped=True, label="on its side"))
+        capture(workspace, "thing", rig=rig, step=30, request=FLIPPED)
+    capture(workspace, "thing", rig=rig, step=30, request=Request(flipped=True, label="on its side"))
     views = flipped_views(workspace)
-    assert len(views) == 48
-    # Two joints in a row, each from few and small views with no calibration.
-    assert max(angle_between(view.pose.rotation, true_rotation(rig, view)) for view in views) < 7
+    assert len(views) == 96
+    assert max(angle_between(view.pose.rotation, true_rotation(rig, view)) for view in views) < 4
 
 
 @pytest.mark.parametrize(
