@@ -24,6 +24,12 @@ def opened(region: Region, radius: int) -> Region:
     return grown(shrunk(region, radius), radius)
 
 
+def without_holes(region: Region) -> Region:
+    outside = np.pad(region, 1).view(np.uint8)
+    cv2.floodFill(outside, None, (0, 0), (2,))
+    return np.asarray(outside[1:-1, 1:-1] != 2)
+
+
 def _disc(radius: int) -> cv2.typing.MatLike:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE if radius > 1 else cv2.MORPH_RECT, (2 * radius + 1,) * 2)
 

@@ -8,18 +8,17 @@ import cv2
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_fill_holes
 
 from station.calibration.pose import Floats
 from station.photos import Pixels
 from station.views.cameras import Camera, outline_of
 from station.views.cutting import border_costs, cut, enclosed, trimmed
 from station.views.exposure import evenly_exposed, rim_of
-from station.views.mending import without_cloth, without_false_holes
+from station.views.mending import without_cloth, without_crop_corners, without_false_holes
 from station.views.odds import Odds, Tally, cells_of
-from station.views.regions import Region, filled, filled_across, grown, shrunk
+from station.views.regions import Region, filled, filled_across, grown, opened, pieces_of, shrunk, without_holes
 from station.views.stops import Stop, spread
-from station.views.sweep import Changes, changes_in, is_cropped, sorted_along_first
+from station.views.sweep import Changes, changes_in, is_cropped, reach_of, sorted_along_first
 from station.views.table import Table, find_table
 
 Depth = NDArray[np.float32]
@@ -52,7 +51,8 @@ class Ring:
         sweep = changes.sweep()
         if len(stack) > 3 and changes.is_mark(sweep):
             sweep = np.zeros_like(sweep)
-        x, y, width, height = cv2.boundingRect(sweep.view(np.uint8))
+        reach = np.any([reach_of(sweep, pictures, middle, self.noise) for pictures in stack], axis=0)
+        x, y, width, height = cv2.boundingRect(reach.view(np.uint8))
         margin = 8 + max(width, height) // 8
         self.window = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
         self._empty = _matched(empty, middle, self.noise)
@@ -82,15 +82,15 @@ class Ring:
         return table and replace(table, load=turned(table.load, -1), top=turned(table.top, -1))
 
     def begin(self, sweep: Region, table: Region | None = None) -> None:
-        """Take the whole sweep for the object."""
+        """Take the whole sweep for the object, with what sticks out of it."""
         self._sweep, self._table = sweep, table
         if self._empty is None:
             self._plate = np.stack([fill(self._middle, ~grown(sweep, 1)) for fill in (self._filled, filled_across)])
         else:
             self._plate = np.stack([self._empty] * 2)
             # Without the bare table, whose rim would otherwise pass for an outline round the shadows.
-            sweep = self._sweep = sweep & binary_fill_holes(grown(_differing(self._stack, self._empty, self.noise), 2))
-        self.masks = [sweep] * len(self.sample)
+            sweep = self._sweep = sweep & without_holes(grown(_differing(self._stack, self._empty, self.noise), 2))
+        self.masks = [reach_of(sweep, pictures, self._middle, self.noise) for pictures in self._stack]
 
     def count(self, tally: Tally, depths: Sequence[Depth | None]) -> None:
         for pictures, mask, depth in zip(self._stack, self.masks, depths, strict=True):
@@ -157,22 +157,33 @@ class Ring:
         costs = border_costs(pictures, self.noise)
         if odds.is_first:
             # A white object on white looks like any shadow, but for its outline.
-            inside = enclosed(costs, ~self._sweep)
-            is_faint = _is_faint(inside & familiar, inside & ~familiar)
-            scores[inside & (is_faint | ~familiar)] += _ENCLOSED
-            scores[familiar & ~is_faint] -= _SHADOW
+            reach = reach_of(self._sweep, pictures, self._middle, self.noise)
+            inside = enclosed(costs, ~without_holes(reach))
+            faint = _faint_parts(inside & familiar, inside & ~familiar)
+            scores[inside & (faint | ~familiar)] += _ENCLOSED
+            scores[familiar & ~faint] -= _SHADOW
         if depth is not None:
             scores += np.clip((depth - _HULL_SLACK_PX) * 0.7, 0, _HULL_FOR)
             scores += np.clip((depth + _HULL_SLACK_PX) * 2, -_HULL_AGAINST, 0)
             familiar |= depth < 0
         mask = without_cloth(cut(scores, costs), pictures, self._plate[0])
+        if self.is_cropped:
+            mask = without_crop_corners(mask, pictures)
         return without_false_holes(trimmed(pictures, mask), familiar)
 
 
-def _is_faint(shaded: Region, distinct: Region) -> np.bool_:
-    """If most of the object stands out by itself, a shadow within its outline is more likely a hole than a part."""
-    least = _FAINT_SHARE * np.count_nonzero(shaded | distinct)
-    return np.bool_(least < np.count_nonzero(shaded))
+def _faint_parts(shaded: Region, distinct: Region) -> Region:
+    """Where what looks like a shadow within the object's outline is taken for a part of it.
+
+    If most of the object stands out by itself, that is more likely a hole, unless it sticks out as a pen's cap does.
+    """
+    if np.count_nonzero(shaded) > _FAINT_SHARE * np.count_nonzero(shaded | distinct):
+        return np.ones_like(shaded)
+    body = without_holes(opened(distinct, 1))
+    labels, areas = pieces_of(opened((shaded | distinct) & ~body, 3))
+    contact = np.bincount(labels[grown(body, 3)], minlength=len(areas)) / 3
+    # The shadow at the object's foot can have as sharp an outline, but it hugs the object.
+    return np.asarray((areas > contact**2).take(labels))
 
 
 def _noise(pictures: Pixels) -> float:

@@ -49,11 +49,11 @@ def changes_in(stack: Pixels, middle: Pixels, noise: float) -> Changes:
     """`stack` is (stops, lights, H, W, 3), and `middle` its median."""
     motion = edges = np.zeros(middle.shape[1:3], np.float32)
     for light, picture in enumerate(middle):
-        level = _strongest(picture).astype(np.float32)
+        level = _strongest(picture)
         moves = np.stack([_strongest(cv2.absdiff(stop[light], picture)) for stop in stack])
         # Not the largest change: a mark on the table passes every pixel of its circle now and then.
         usual = sorted_along_first(moves)[len(stack) * 4 // 5]
-        motion = np.maximum(motion, cv2.blur(usual, (3, 3)) / (3 * noise + 0.03 * level))
+        motion = np.maximum(motion, cv2.blur(usual, (3, 3)) / _unrest(level, noise))
         # The median takes out creases and small marks.
         half = (level.shape[1] + 1) // 2, (level.shape[0] + 1) // 2
         plain = cv2.medianBlur(cv2.resize(picture, half, interpolation=cv2.INTER_AREA), 7)
@@ -61,8 +61,18 @@ def changes_in(stack: Pixels, middle: Pixels, noise: float) -> Changes:
             cv2.morphologyEx(plain, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
         )
         steps = cv2.resize(step, level.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        edges = np.maximum(edges, steps / (1.5 * noise + 0.5 + 0.015 * level))
+        edges = np.maximum(edges, steps / (1.5 * noise + 0.5 + 0.015 * level.astype(np.float32)))
     return Changes(motion, edges)
+
+
+def reach_of(sweep: Region, pictures: Pixels, middle: Pixels, noise: float) -> Region:
+    """The sweep, and what sticks out of it at one stop. A thin part passes each pixel too seldom to be in it."""
+    moved = [
+        cv2.blur(_strongest(cv2.absdiff(picture, usual)), (3, 3)) > _unrest(_strongest(usual), noise)
+        for picture, usual in zip(pictures, middle, strict=True)
+    ]
+    labels, areas = pieces_of(sweep | np.any(moved, axis=0))
+    return np.asarray((np.bincount(labels[sweep], minlength=len(areas)) > 0).take(labels))
 
 
 def is_cropped(picture: Pixels, noise: float) -> bool:
@@ -87,6 +97,11 @@ def sorted_along_first(stack: Pixels) -> list[Pixels]:
 
 def _strongest(picture: cv2.typing.MatLike) -> Pixels:
     return np.asarray(np.maximum.reduce(cv2.split(picture)), np.uint8)
+
+
+def _unrest(level: Pixels, noise: float) -> NDArray[np.float32]:
+    """How much a still surface of this brightness can seem to change."""
+    return 3 * noise + 0.03 * level.astype(np.float32)
 
 
 def _tolerance(values: NDArray[np.float32]) -> float:

@@ -33,8 +33,10 @@ class Shoot:
 def shoot(tmp_path):
     numbers = count()
 
-    def take(name, studio, *, elevations=(0, 25, 50), step=45, lights=2, size=(240, 180), empty=False, angles=None):
-        mesh, rng, workspace = built_in(name), default_rng(0), Workspace(tmp_path / f"lab{next(numbers)}")
+    def take(
+        name, studio, *, elevations=(0, 25, 50), step=45, lights=2, size=(240, 180), empty=False, angles=None, mesh=None
+    ):
+        mesh, rng, workspace = mesh or built_in(name), default_rng(0), Workspace(tmp_path / f"lab{next(numbers)}")
         lens, distance_mm = framing(mesh, *size)
         lens = replace(lens, distortion=(-0.1, 0, 0, 0, 0))
         info = PassInfo(source="simulated", started=datetime.now(UTC), centred=False, expected=0)
