@@ -40,6 +40,20 @@ def rotation(phi_x: float, phi_y: float, phi_z: float = 0.0) -> Floats:
     return np.asarray(roll @ arm @ table, np.float64)
 
 
+def angles_of(turn: Floats, *, table_deg: float = 0.0, pole_deg: float = 0.02) -> tuple[float, float, float]:
+    """`phi_x`, `phi_y` and `phi_z` of a rotation.
+
+    From straight above, a turn of the table is also a roll. Within `pole_deg` of there, `phi_y` is `table_deg`.
+    """
+    phi_x = float(np.degrees(np.arctan2(-turn[2, 2], np.hypot(turn[2, 0], turn[2, 1]))))
+    phi_y = float(np.degrees(np.arctan2(turn[2, 0], turn[2, 1])))
+    if abs(phi_x) > 90 - pole_deg:
+        phi_x, phi_y = float(np.copysign(90, phi_x)), table_deg
+    roll = turn @ rotation(phi_x, phi_y).T
+    phi_z = float(np.degrees(np.arctan2(roll[0, 1] - roll[1, 0], roll[0, 0] + roll[1, 1])))
+    return phi_x, wrap_turn(phi_y), wrap_signed(phi_z)
+
+
 def angle_between(a: Floats, b: Floats) -> float:
     """Degrees of the single turn that takes rotation `a` to rotation `b`."""
     return float(np.degrees(np.arccos(np.clip((np.trace(a.T @ b) - 1) / 2, -1, 1))))

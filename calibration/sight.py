@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from station.calibration.camera import Intrinsics
-from station.calibration.pose import Floats, Pose, centre_of, rotation, wrap_signed, wrap_turn
+from station.calibration.pose import Floats, Pose, angles_of, centre_of, wrap_signed, wrap_turn
 
 
 def sight_from_camera(point: Floats) -> Floats:
@@ -17,15 +17,10 @@ def sight_from_camera(point: Floats) -> Floats:
 def pose_of(
     camera_from_object: Floats, lens: Intrinsics, t_z: float, table_deg: float, *, pole_deg: float = 0.02
 ) -> Pose:
-    """From straight above, a turn of the table is also a roll. Within `pole_deg` of there, `phi_y` is `table_deg`."""
+    """`table_deg` and `pole_deg` are those of `angles_of`."""
     origin = camera_from_object[:3, 3]
     turn = sight_from_camera(origin) @ camera_from_object[:3, :3]
-    phi_x = float(np.degrees(np.arctan2(-turn[2, 2], np.hypot(turn[2, 0], turn[2, 1]))))
-    phi_y = float(np.degrees(np.arctan2(turn[2, 0], turn[2, 1])))
-    if abs(phi_x) > 90 - pole_deg:
-        phi_x, phi_y = float(np.copysign(90, phi_x)), table_deg
-    roll = turn @ rotation(phi_x, phi_y).T
-    phi_z = float(np.degrees(np.arctan2(roll[0, 1] - roll[1, 0], roll[0, 0] + roll[1, 1])))
+    phi_x, phi_y, phi_z = angles_of(turn, table_deg=table_deg, pole_deg=pole_deg)
     t_x, t_y = (lens.project(origin[None])[0] - centre_of(lens.width, lens.height)).round(2).tolist()
     phi_y, phi_z = wrap_turn(round(wrap_turn(phi_y), 4)), round(wrap_signed(phi_z), 4)
     return Pose(t_x=t_x, t_y=t_y, t_z=round(t_z, 3), phi_x=round(phi_x, 4), phi_y=phi_y, phi_z=phi_z)

@@ -1,15 +1,18 @@
 """Build the models that are missing or out of date."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
 
 from station.errors import StationError
-from station.paper.model import Model
 from station.progress import Progress, silent
-from station.training.sources import sources_of
-from station.workspace.files import make_folder, write_durably
+from station.training.learned import LearnedBuilder
+from station.training.paper import PaperBuilder
+from station.training.sources import Sources, sources_of
 from station.workspace.inventory import nominal_note
-from station.workspace.models import Method, Shelf
+from station.workspace.models import DEFAULT_METHOD, Method, Shelf
 from station.workspace.store import Workspace
 
 
@@ -24,24 +27,52 @@ class Trained:
     notes: list[str] = field(default_factory=list)
 
 
+class Builder(Protocol):
+    """A method's training, in three rounds, so that the second can use what the first made of every object."""
+
+    def is_current(self, name: str, sources: Sources) -> bool: ...
+
+    def begin(self) -> None:
+        """Raises if nothing could be built."""
+
+    def prepare(self, name: str, sources: Sources) -> None: ...
+
+    def build(self, name: str, sources: Sources) -> None: ...
+
+    def finish(self) -> None:
+        """Bring whatever the objects share up to date."""
+
+
 def train(
-    workspace: Workspace, *, method: Method = "paper", grey: bool = False, progress: Progress = silent
+    workspace: Workspace, *, method: Method = DEFAULT_METHOD, grey: bool = False, progress: Progress = silent
 ) -> Trained:
     """One object's fault does not stop the others. Each model is replaced in one step, so recognition can go on."""
     shelf, names = Shelf(workspace, method, grey=grey), workspace.objects()
     if not names:
         raise StationError(f"{workspace.root.absolute()}: holds no frames; run `station capture` or `station import`")
-    trained = Trained()
+    builder, trained = _builder(workspace, shelf, method, grey, progress), Trained()
+    due: dict[str, Sources] = {}
     for name in names:
-        try:
-            _train_object(workspace, shelf, name, grey, trained, progress)
-        except StationError as error:
-            trained.problems.append(str(error))
-        except OSError as error:
-            trained.problems.append(
-                f"{shelf.path(name)}: cannot be built ({error.strerror}); "
-                "check the disk's room and permissions, then train again"
-            )
+        with _noting(trained, shelf.path(name)):
+            if not (sources := _sources(workspace, name, trained, progress)).passes:
+                continue
+            if builder.is_current(name, sources):
+                trained.current.append(name)
+            else:
+                due[name] = sources
+    if due:
+        builder.begin()
+    for name, sources in list(due.items()):
+        del due[name]
+        with _noting(trained, shelf.path(name)):
+            builder.prepare(name, sources)
+            due[name] = sources
+    for name, sources in due.items():
+        with _noting(trained, shelf.path(name)):
+            builder.build(name, sources)
+            trained.built.append(name)
+    with _noting(trained, shelf.folder):
+        builder.finish()
     trained.notes += [
         f"{name}: has no frames here, but is still recognised; delete {shelf.path(name)} to forget it"
         for name in sorted(set(shelf.names()) - set(names))
@@ -49,27 +80,26 @@ def train(
     return trained
 
 
-def _train_object(
-    workspace: Workspace, shelf: Shelf, name: str, grey: bool, trained: Trained, progress: Progress
-) -> None:
-    sources = sources_of(workspace, name)
+def _builder(workspace: Workspace, shelf: Shelf, method: Method, grey: bool, progress: Progress) -> Builder:
+    return PaperBuilder(shelf, grey, progress) if method == "paper" else LearnedBuilder(workspace, shelf, progress)
+
+
+def _sources(workspace: Workspace, name: str, trained: Trained, progress: Progress) -> Sources:
+    sources = sources_of(workspace, name, progress=progress)
     trained.problems += sources.unfinished
     trained.notes += [*sources.apart, *(note for held, _ in sources.passes for note in nominal_note(held))]
-    if not sources.passes:
-        if not sources.unfinished:
-            trained.notes.append(f"{name}: has no frames to train on; capture or import some")
-        return
-    with suppress(StationError):
-        if sources.made(Model.load(shelf.path(name)).made_from):
-            trained.current.append(name)
-            return
+    if not (sources.passes or sources.unfinished):
+        trained.notes.append(f"{name}: has no frames to train on; capture or import some")
+    return sources
 
-    # Late, so that a run with nothing to build does not wait for them.
-    from station.paper.fitting import fit
-    from station.views.posed import posed_views
 
-    views = posed_views(sources.passes, progress=progress)
-    model = fit(views, made_from=sources.made_from(), grey=grey, progress=progress)
-    make_folder(shelf.folder)
-    write_durably(shelf.path(name), model.to_bytes())
-    trained.built.append(name)
+@contextmanager
+def _noting(trained: Trained, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except StationError as error:
+        trained.problems.append(str(error))
+    except OSError as error:
+        trained.problems.append(
+            f"{path}: cannot be built ({error.strerror}); check the disk's room and permissions, then train again"
+        )

@@ -1,0 +1,100 @@
+"""What a photo may show, by the models in a folder."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from station.answers import Claim, Sighting
+from station.calibration.pose import Floats
+from station.learned.backbone import Backbone
+from station.learned.judging import Judge
+from station.learned.model import Model, Namer, head_of, subject_of
+from station.learned.placing import outline_of, pose_of
+from station.learned.search import Hypothesis, Search
+from station.learned.tiling import tiles_of
+from station.photos import Pixels
+from station.progress import Progress, silent
+from station.threads import WORKERS
+from station.workspace.names import folder_of
+
+_FAINTEST = -6.0
+"""Weaker claims are dropped."""
+_MODELS_KEPT = 128
+
+
+class Finder:
+    """Safe to share between threads. A model is read when a photo first calls for it."""
+
+    threshold = 0.4
+
+    def __init__(
+        self, folder: Path, *, weights: Path | None, smallest_px: float = 60, progress: Progress = silent
+    ) -> None:
+        namer = Namer.load(folder) if Namer.path(folder).exists() else None
+        self._names = list(namer.digests) if namer else []
+        self._paths = {name: path for name in self._names if (path := folder / f"{folder_of(name)}.npz").exists()}
+        heads = {name: head_of(path) for name, path in self._paths.items()}
+        self.subjects = {name: subject_of(name, head) for name, head in heads.items()}
+        self.made_from = {name: head["made_from"] for name, head in heads.items()}
+        self._smallest_px, self._progress = smallest_px, progress
+        if namer:
+            self.backbone = Backbone(weights, threads=WORKERS)
+            self.search = Search(namer.network, lru_cache(_MODELS_KEPT)(self._model), Judge.load())
+
+    def sightings(self, pixels: Pixels) -> Sequence[Sighting]:
+        hypotheses: list[Hypothesis] = []
+        for tile in tiles_of(pixels, self.backbone, self._smallest_px, self._progress):
+            hypotheses += self.search.hypotheses(pixels, tile, self.search.leads(tile), hypotheses)
+        size = pixels.shape[1], pixels.shape[0]
+        return [
+            sorted((claim for each in rivals for claim in self._claims(each, size)), key=lambda claim: -claim.log_odds)
+            for rivals in _grouped(each for each in hypotheses if each.log_odds[0] > _FAINTEST)
+        ]
+
+    def _model(self, index: int) -> Model | None:
+        path = self._paths.get(self._names[index])
+        return Model.load(path) if path and path.exists() else None
+
+    def _claims(self, hypothesis: Hypothesis, size: tuple[int, int]) -> list[Claim]:
+        model = hypothesis.model
+        subject = subject_of(self._names[hypothesis.index], model.head)
+        return [
+            Claim(
+                subject=subject,
+                pose=pose_of(placement, model, size),
+                log_odds=log_odds,
+                outline=partial(outline_of, placement, model.templates),
+            )
+            for placement, log_odds in zip(hypothesis.placements, hypothesis.log_odds.tolist(), strict=True)
+            if log_odds > _FAINTEST
+        ]
+
+
+def _grouped(hypotheses: Iterable[Hypothesis]) -> list[list[Hypothesis]]:
+    """Those that claim the same pixels are rivals. The likeliest of each group comes first."""
+    groups: list[list[Hypothesis]] = []
+    for hypothesis in sorted(hypotheses, key=lambda each: -each.log_odds[0]):
+        for rivals in groups:
+            if _same_pixels(
+                hypothesis.hull, rivals[0].hull, alike=any(rival.index == hypothesis.index for rival in rivals)
+            ):
+                rivals.append(hypothesis)
+                break
+        else:
+            groups.append([hypothesis])
+    return groups
+
+
+def _same_pixels(one: Floats, other: Floats, *, alike: bool) -> bool:
+    """A small object may stand before a large one, but a part of an object is not another of its kind."""
+    if (
+        min(len(one), len(other)) < 3
+        or np.any(one.min(axis=0) > other.max(axis=0))
+        or np.any(other.min(axis=0) > one.max(axis=0))
+    ):
+        return False
+    both, areas = cv2.intersectConvexConvex(one, other)[0], (cv2.contourArea(one), cv2.contourArea(other))
+    return both > 0.55 * min(areas) if alike else both > 0.55 * (sum(areas) - both)

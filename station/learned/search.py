@@ -1,0 +1,114 @@
+"""One tile's way from tokens to judged placements. The work goes to the proposals that promise most."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from station.calibration.pose import Floats
+from station.learned.guessing import Sweep, sweep
+from station.learned.judging import Judge
+from station.learned.model import Model
+from station.learned.network import Network, Singles, softmax
+from station.learned.placements import RADIUS
+from station.learned.placing import hull_of
+from station.learned.proposals import Proposal, Tokens, named, proposals_of
+from station.learned.tiling import Tile
+from station.learned.verifying import verify
+from station.photos import Pixels
+
+_TOKENS_A_SWEEP, _TOKENS_A_CHECK = 16, 90
+_LIKELY, _HOPELESS = 0.0, -6.0
+"""Log odds of a proposal. The likely are always checked."""
+_SURE = 3.0
+_USUAL_TOKENS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    """A proposal, swept over views and rolls."""
+
+    swept: Sweep
+    model: Model
+    measures: Singles
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """One object at one place, with its possible poses, the likeliest first."""
+
+    index: int
+    model: Model
+    placements: Floats
+    measures: Singles
+    log_odds: Floats
+    """The first is the object's. The others are lower by how much less likely their poses are."""
+    hull: Floats
+    """A convex polygon around the first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    namer: Network
+    model_of: Callable[[int], Model | None]
+    """By the namer's index. None for an object that has since been removed."""
+    judge: Judge
+
+    def leads(self, tile: Tile) -> list[Lead]:
+        features = tile.features
+        tokens = Tokens(features, tile.places, tile.pitch, softmax(self.namer(features))[:, :-1])
+        most = 6 + len(features) // _TOKENS_A_SWEEP
+        models = [(index, model) for index in named(tokens)[:most] if (model := self.model_of(index))]
+        proposals = [(each, model) for index, model in models for each in proposals_of(tokens, index, model.locator)]
+        proposals.sort(key=lambda pair: -pair[0].votes)
+        return [_lead(sweep(proposal, model.templates), model) for proposal, model in proposals[:most]]
+
+    def hypotheses(self, pixels: Pixels, tile: Tile, leads: list[Lead], earlier: list[Hypothesis]) -> list[Hypothesis]:
+        """`earlier` are those of other tiles. What is already explained is not looked at again."""
+        if not leads:
+            return []
+        promises, made = self.judge.promise(np.array([lead.measures for lead in leads]))[:, 0], []
+        sure = [each for each in earlier if each.log_odds[0] > _SURE]
+        for rank, at in enumerate(np.argsort(-promises)):
+            if promises[at] < (_HOPELESS if rank < 3 + len(tile.places) // _TOKENS_A_CHECK else _LIKELY):
+                break
+            if not any(_explains(each, leads[at].swept.proposal, promises[at]) for each in sure):
+                made.append(self._checked(pixels, tile, leads[at], 1.5 if promises[at] > -2 else 0.75))
+                sure += made[-1:] if made[-1].log_odds[0] > _SURE else []
+        return made
+
+    def _checked(self, pixels: Pixels, tile: Tile, lead: Lead, effort: float) -> Hypothesis:
+        placements, measures = verify(pixels, lead.swept, lead.model.templates, effort)
+        measures = np.column_stack([measures, np.tile(lead.measures, (len(measures), 1))])
+        there, posed = self.judge.verdict(measures).astype(np.float64).T
+        order = np.argsort(-(fits := posed + 0.3 * there))
+        # The more places are searched, the less likely is each.
+        log_odds = there.max() + fits[order] - fits.max() - math.log(max(tile.searched / _USUAL_TOKENS, 1))
+        hull = hull_of(placements[order[0]], lead.model.templates)
+        return Hypothesis(lead.swept.proposal.index, lead.model, placements[order], measures[order], log_odds, hull)
+
+
+def _explains(sure: Hypothesis, proposal: Proposal, promise: float) -> bool:
+    """A promising look-alike still gets its turn, and so does a small object before a large one."""
+    if cv2.pointPolygonTest(sure.hull, proposal.middle.tolist(), False) < 0:
+        return False
+    return sure.index == proposal.index or (
+        promise < _LIKELY - 2 and proposal.radius > 0.5 * sure.placements[0, RADIUS]
+    )
+
+
+def _lead(swept: Sweep, model: Model) -> Lead:
+    proposal, best = swept.proposal, float(swept.scores.max())
+    mass = float(proposal.chances.sum()) + 2
+    measures = [
+        best / mass,
+        math.asinh(best / 4),
+        math.log(proposal.votes),
+        proposal.votes / mass,
+        float(proposal.chances @ proposal.chances) / mass,
+        math.log(proposal.radius / proposal.pitch),
+        math.log(max(model.templates.gap_deg, 7)),
+    ]
+    return Lead(swept, model, np.array(measures, np.float32))

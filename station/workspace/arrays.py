@@ -1,0 +1,36 @@
+"""Files of arrays under a head of JSON. Opening one never runs code from it."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from station.errors import StationError
+
+Head = dict[str, Any]
+
+
+def packed(version: int, head: Head, arrays: Mapping[str, Any]) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, head=json.dumps({"format": version} | head), **arrays)
+    return file.getvalue()
+
+
+@contextmanager
+def opened(path: Path, version: int) -> Iterator[tuple[Head, Mapping[str, Any]]]:
+    """Arrays are read when they are asked for. A key or a value that is wrong inside counts as damage."""
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            head = json.loads(str(arrays["head"]))
+            if head.pop("format") != version:
+                raise StationError(f"{path}: is from another release; run `station train` to rebuild it")
+            yield head, arrays
+    except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+        raise StationError(f"{path}: the model is damaged; run `station train` to rebuild it") from error
+    except OSError as error:
+        raise StationError(f"{path}: {error.strerror}; check its permissions, or run `station train`") from error
