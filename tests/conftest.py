@@ -69,6 +69,22 @@ def trained_copy(trained, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def learned(write_frames, tmp_path_factory):
+    """A duck and a truck, by the learned method, from 12 to 48 degrees. Tests that change it take `learned_copy`."""
+    folder = tmp_path_factory.mktemp("learned")
+    angles = [(phi_x, (phi_y + phi_x) % 360) for phi_x in (12, 30, 48) for phi_y in range(0, 360, 30)]
+    station = Station(folder / "workspace")
+    station.import_folder(write_frames(folder / "frames", ["duck", "truck"], angles, lights=(BRIGHT,)))
+    assert not station.train(method="learned").problems
+    return station
+
+
+@pytest.fixture
+def learned_copy(learned, tmp_path):
+    return Station(shutil.copytree(learned.workspace.root, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="session")
 def command():
     """Run `station` in a process of its own."""
 
