@@ -42,7 +42,7 @@ class Finder:
         self._smallest_px, self._progress = smallest_px, progress
         if namer:
             self.backbone = Backbone(weights, threads=WORKERS)
-            self.search = Search(namer.network, lru_cache(_MODELS_KEPT)(self._model), Judge.load())
+            self.search = Search(self.backbone, namer.network, lru_cache(_MODELS_KEPT)(self._model), Judge.load())
 
     def sightings(self, pixels: Pixels) -> Sequence[Sighting]:
         hypotheses: list[Hypothesis] = []

@@ -50,7 +50,7 @@ def fit(
 ) -> tuple[Model, Lesson]:
     task, count = f"Training {name}", scene_count(len(album.angles))
     progress(task, 0, count + 1)
-    templates = templates_of(album, rng)
+    templates = templates_of(album, backbone, rng)
     stage, parts = Stage(album, companions, surroundings, rng, side=_SCENE_PX), []
     # A generator of its own, as the scenes are made a varying number of steps ahead.
     [chooser] = rng.spawn(1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import float32 as single
 
 from station.calibration.pose import Floats
+from station.calibration.symmetry import about
 from station.learned.compiled import compiled
 from station.learned.model import MARGIN, REGION_SIDE, REGIONS, Templates
 from station.learned.network import Singles
@@ -18,6 +19,11 @@ _ROLLS = 24
 _GROWTHS = (-0.2, 0.0, 0.22)
 """Log sizes that are tried, against the proposal's."""
 _DISTINCT_DEG = 19.0
+_TILTS = np.array([about((math.cos(way), math.sin(way), 0), 20) for way in np.arange(6) * math.pi / 3])
+_OTHER_SIDES = np.array(
+    [about((0, 0, 1), angle) for angle in range(30, 360, 30)]
+    + [about((math.cos(way), math.sin(way), 0), 180) for way in np.arange(6) * math.pi / 6]
+)
 
 
 class Sweep(NamedTuple):
@@ -57,6 +63,16 @@ def guesses(swept: Sweep, templates: Templates, count: int) -> Floats:
     at = np.array([*proposal.middle, math.log(proposal.radius), templates.perspective])
     placements, climbed = _climb(templates.regions, templates.turns, starts, proposal.places, swept.evidence, at)
     return np.asarray(distinct(placements, climbed, count, _DISTINCT_DEG))
+
+
+def variations(placement: Floats) -> Floats:
+    """Second guesses. A good fit is often a little off, or has the right outline and the wrong side."""
+    turn, varied = placement[:9].reshape(3, 3), np.tile(placement, (len(_TILTS) + len(_OTHER_SIDES) + 6, 1))
+    varied[6:, :9] = np.concatenate([_TILTS @ turn, turn @ _OTHER_SIDES]).reshape(-1, 9)
+    # A placement that fits a part of the object grows from that part.
+    varied[:6, RADIUS] *= (0.85, 1.15, 1.2, 1.2, 1.2, 1.2)
+    varied[2:6, [X, Y]] += 0.17 * placement[RADIUS] * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+    return varied
 
 
 @compiled

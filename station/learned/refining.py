@@ -28,12 +28,13 @@ _STIFFNESS = np.array([0.25, 0.25, 0.2, 0.2, 0.2, 0.5, 2.0])
 def refine(
     placements: Floats, turns: Floats, edges: Edges, usual: float, field: Singles, window: Floats, foci: Floats
 ) -> Floats:
-    """Changes the placements, and gives (N, 4): the rim's summed match and weight, then those of the inner edges.
+    """Changes the placements, and gives (N, 22), in pairs of summed match and weight: the rim, the inner edges, the
+    parts that stick out, and each eighth of the rim.
 
     `usual` is the frames' perspective, and `window` the field's corner and pixel size in the photo. There is a step
     for each of `foci`: the distance, in the field's pixels, at which an edge still pulls.
     """
-    results, change, equations = np.zeros((len(placements), 4)), np.empty((3, 3)), np.empty((8, 8), single)
+    results, change, equations = np.zeros((len(placements), 22)), np.empty((3, 3)), np.empty((8, 8), single)
     points, nearness = np.empty((edges.shape[1], 12), single), np.empty((len(foci), 2 * _REACH + 1), single)
     for step, shift in np.ndindex(nearness.shape):
         nearness[step, shift] = math.exp(-0.5 * ((shift - _REACH) / foci[step]) ** 2)
@@ -100,6 +101,13 @@ def _score(field: Singles, points: Singles, out: Floats) -> None:
         kind = 0 if a * a + b * b + c * c == 0 else 2
         out[kind] += weight * best
         out[kind + 1] += weight
+        if kind == 0:
+            eighth = 6 + 2 * (
+                4 * (points[at, 8] > 0) + 2 * (points[at, 9] > 0) + (abs(points[at, 8]) > abs(points[at, 9]))
+            )
+            out[eighth], out[eighth + 1] = out[eighth] + best, out[eighth + 1] + 1
+            if weight > 1:
+                out[4], out[5] = out[4] + best, out[5] + 1
 
 
 @compiled

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from station.calibration.pose import Floats
-from station.learned.guessing import Sweep, sweep
+from station.learned.backbone import Backbone
+from station.learned.guessing import Sweep, guesses, sweep, variations
 from station.learned.judging import Judge
+from station.learned.looking import look_at_photo
 from station.learned.model import Model
 from station.learned.network import Network, Singles, softmax
 from station.learned.placements import RADIUS
@@ -23,6 +26,11 @@ _TOKENS_A_SWEEP, _TOKENS_A_CHECK = 16, 90
 _LIKELY, _HOPELESS = 0.0, -6.0
 """Log odds of a proposal. The likely are always checked."""
 _SURE = 3.0
+_WORTH_MORE, _POSED, _ROUNDS = -3.0, 4.0, 2
+"""Second guesses are tried for an object that may be there, unless its pose is beyond doubt."""
+_DOUBTFUL = -4.0, 6.0
+"""These get a second look."""
+_POSES = 5
 _USUAL_TOKENS = 1000
 
 
@@ -42,15 +50,27 @@ class Hypothesis:
     index: int
     model: Model
     placements: Floats
-    measures: Singles
     log_odds: Floats
     """The first is the object's. The others are lower by how much less likely their poses are."""
     hull: Floats
     """A convex polygon around the first."""
+    measures: Singles
+    looks: Singles | None
+    """What the judge was shown of each placement, and at a second look. Fitting the judge needs them."""
+
+
+class _Judged(NamedTuple):
+    placements: Floats
+    measures: Singles
+    there: Floats
+    posed: Floats
+    fits: Floats
+    """By which the pose is chosen."""
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    backbone: Backbone
     namer: Network
     model_of: Callable[[int], Model | None]
     """By the namer's index. None for an object that has since been removed."""
@@ -75,19 +95,40 @@ class Search:
             if promises[at] < (_HOPELESS if rank < 3 + len(tile.places) // _TOKENS_A_CHECK else _LIKELY):
                 break
             if not any(_explains(each, leads[at].swept.proposal, promises[at]) for each in sure):
-                made.append(self._checked(pixels, tile, leads[at], 1.5 if promises[at] > -2 else 0.75))
+                made.append(self._checked(pixels, tile, leads[at], 32 if promises[at] > -2 else 16))
                 sure += made[-1:] if made[-1].log_odds[0] > _SURE else []
         return made
 
-    def _checked(self, pixels: Pixels, tile: Tile, lead: Lead, effort: float) -> Hypothesis:
-        placements, measures = verify(pixels, lead.swept, lead.model.templates, effort)
-        measures = np.column_stack([measures, np.tile(lead.measures, (len(measures), 1))])
-        there, posed = self.judge.verdict(measures).astype(np.float64).T
-        order = np.argsort(-(fits := posed + 0.3 * there))
+    def _checked(self, pixels: Pixels, tile: Tile, lead: Lead, count: int) -> Hypothesis:
+        index, model, tried = lead.swept.proposal.index, lead.model, self._placed(pixels, lead, count)
+        order = np.argsort(-tried.fits)[:_POSES]
+        best, there, looks = tried.placements[order[0]], float(tried.there.max()), None
+        if _DOUBTFUL[0] < there < _DOUBTFUL[1]:
+            seen = look_at_photo(self.backbone, self.namer, index, model, pixels, best)
+            looks = np.array([*tried.measures[order[0]], *seen], np.float32)
+            there = float(self.judge.second_look(looks)[0])
         # The more places are searched, the less likely is each.
-        log_odds = there.max() + fits[order] - fits.max() - math.log(max(tile.searched / _USUAL_TOKENS, 1))
-        hull = hull_of(placements[order[0]], lead.model.templates)
-        return Hypothesis(lead.swept.proposal.index, lead.model, placements[order], measures[order], log_odds, hull)
+        there -= math.log(max(tile.searched / _USUAL_TOKENS, 1))
+        log_odds, hull = there + tried.fits[order] - tried.fits.max(), hull_of(best, model.templates)
+        return Hypothesis(index, model, tried.placements[order], log_odds, hull, tried.measures[order], looks)
+
+    def _placed(self, pixels: Pixels, lead: Lead, count: int) -> _Judged:
+        def judged(starts: Floats) -> _Judged:
+            placements, measures = verify(pixels, lead.swept, lead.model.templates, starts)
+            measures = np.column_stack([measures, np.tile(lead.measures, (len(measures), 1))])
+            there, posed = self.judge.verdict(measures).astype(np.float64).T
+            return _Judged(placements, measures, there, posed, posed + 0.3 * there)
+
+        tried = judged(guesses(lead.swept, lead.model.templates, count))
+        for _ in range(_ROUNDS):
+            best = int(tried.fits.argmax())
+            if tried.there.max() < _WORTH_MORE or tried.posed[best] > _POSED:
+                break
+            more = judged(variations(tried.placements[best]))
+            tried = _Judged(*map(np.concatenate, zip(tried, more, strict=True)))
+            if more.fits.max() < tried.fits[best] + 0.5:
+                break
+        return tried
 
 
 def _explains(sure: Hypothesis, proposal: Proposal, promise: float) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from station.calibration.pose import Floats
 from station.learned.comparing import pixel_fits, token_fits
 from station.learned.gradients import RADII_PX, contrasts
-from station.learned.guessing import Sweep, guesses
+from station.learned.guessing import Sweep
 from station.learned.model import Templates
 from station.learned.network import Singles
 from station.learned.placements import RADIUS, X, Y, distinct
@@ -17,7 +17,7 @@ from station.learned.refining import refine
 from station.photos import Pixels
 
 _FOCI = (np.array([2.0, 2.0, 1.5, 1.2]), np.array([2.2, 1.8, 1.4, 1.0]), np.array([2.0, 1.4, 1.0]))
-_KEPT = (24, 10, 4)
+_KEPT = (1, 0.35, 0.12)
 _APART_DEG = 8.0
 _TOKEN_WEIGHT = 0.25
 _BORDER = 5
@@ -36,11 +36,11 @@ class _Window(NamedTuple):
     """Its corner and its pixel's size in the photo."""
 
 
-def verify(pixels: Pixels, swept: Sweep, templates: Templates, effort: float) -> Verified:
-    """`effort` scales the number of placements that are tried."""
+def verify(pixels: Pixels, swept: Sweep, templates: Templates, placements: Floats) -> Verified:
+    """Ever fewer of the placements go on to the finer sizes."""
     proposal, turns, usual = swept.proposal, templates.turns, templates.perspective
-    kept, votes = [math.ceil(effort * count) for count in _KEPT], proposal.chances.sum() + 2
-    placements, windows = guesses(swept, templates, kept[0]), []
+    kept, votes = [math.ceil(share * len(placements)) for share in _KEPT], proposal.chances.sum() + 2
+    windows: list[_Window] = []
     for level, points in enumerate((templates.coarse_edges, templates.middle_edges, templates.fine_edges)):
         windows.append(window := _window(pixels, placements, RADII_PX[level]))
         edges = refine(placements, turns, points, usual, window.field, window.place, _FOCI[level])
@@ -56,19 +56,35 @@ def verify(pixels: Pixels, swept: Sweep, templates: Templates, effort: float) ->
     tokens[:, 0] /= votes
     radii = placements[:, RADIUS]
     drift = np.abs(np.log(radii / proposal.radius)), np.hypot(*(placements[:, [X, Y]] - proposal.middle).T) / radii
-    measures = [tokens, *_edge_measures(edges), *_edge_measures(coarser), seen, *drift, np.log(radii.clip(max=60))]
+    measures = [
+        tokens,
+        *_edge_measures(edges),
+        *_edge_measures(coarser),
+        seen,
+        *drift,
+        np.log(radii.clip(max=60)),
+        *_gaps(edges),
+    ]
     return Verified(placements, np.column_stack(measures).astype(np.float32))
 
 
 def _standing(edges: Floats) -> Floats:
     """How far the edges' match stands out from what clutter gives."""
-    rim, rims, inner, inners = edges.T
+    rim, rims, inner, inners = edges.T[:4]
     return np.asarray((rim - 0.15 * rims + 1.5 * (inner - 0.08 * inners)) / np.sqrt(rims + inners + 5))
 
 
 def _edge_measures(edges: Floats) -> list[Floats]:
-    rim, rims, inner, inners = edges.T
+    rim, rims, inner, inners = edges.T[:4]
     return [rim / (rims + 3), inner / (inners + 3), np.log(inners + 3), _standing(edges)]
+
+
+def _gaps(edges: Floats) -> list[Floats]:
+    """How far parts of the rim match less than the whole, as they do on another object of a like shape."""
+    usual = edges[:, :1] / (edges[:, 1:2] + 3)
+    lacks = usual - (edges[:, 4::2] + 2 * usual) / (edges[:, 5::2] + 2)
+    eighths = np.sort(lacks[:, 1:], axis=1)
+    return [lacks[:, 0], edges[:, 5] / (edges[:, 1] + 3), eighths[:, -1], eighths[:, -3], eighths[:, 0]]
 
 
 def _window(pixels: Pixels, placements: Floats, radius_px: float) -> _Window:
