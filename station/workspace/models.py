@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # The command's help reads the default from here, and must no
     from station.workspace.store import Workspace
 
 Method = Literal["learned", "paper"]
-DEFAULT_METHOD: Method = "paper"
+DEFAULT_METHOD: Method = "learned"
 
 
 class Shelf:
