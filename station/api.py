@@ -1,8 +1,10 @@
 """The Python API: one class for what the commands do."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from station.answers import Answer, Found
 from station.calibrating.store import Saved
@@ -14,6 +16,10 @@ from station.capture.request import Request
 from station.capture.run import Captured, capture
 from station.errors import StationError
 from station.evaluation import Evaluation, evaluate
+from station.export.choosing import ExportResult
+from station.export.folder import export_folder
+from station.export.formats import export_as
+from station.export.spin import spin_page
 from station.identifying.run import SURE, VIEWS, Identified, identify, rig_recognizer
 from station.importing import ImportResult, import_folder
 from station.photos import Pixels, decode_photo
@@ -23,6 +29,8 @@ from station.recognition.recognizer import Recognizer
 from station.recognition.verdict import Verdict
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
+from station.training import upkeep
+from station.training.packs import Packed, pack, unpack
 from station.training.run import Trained, train
 from station.training.sources import stale_notes
 from station.views.posed import posed_frames
@@ -83,9 +91,48 @@ class Station:
         pattern: str | None = None,
         step: float | None = None,
         name: str | None = None,
+        unit_mm: float | None = None,
+        up: str | None = None,
     ) -> ImportResult:
-        """Photos that cannot be imported are in the result's `problems`."""
-        return import_folder(self.workspace, folder, pattern=pattern, step=step, name=name, progress=self._progress)
+        """Photos that cannot be imported are in the result's `problems`.
+
+        `unit_mm` and `up` are the length of the unit and the upward axis, such as "-y", of another program's cameras.
+        """
+        return import_folder(
+            self.workspace,
+            folder,
+            pattern=pattern,
+            step=step,
+            name=name,
+            unit_mm=unit_mm,
+            up=up,
+            progress=self._progress,
+        )
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        format: Literal["folder", "bop", "colmap", "nerfstudio", "coco", "spin"] = "folder",
+        *,
+        objects: Sequence[str] = (),
+        light: str | None = None,
+        scenes: int | None = None,
+        seed: int = 0,
+    ) -> ExportResult:
+        """Write the named objects, or all. What had to be left out is in the result's `problems`."""
+        workspace, progress = self.workspace, self._progress
+        objects = [objects] if isinstance(objects, str) else objects
+        if format != "folder":
+            return export_as(
+                workspace, folder, format, objects=objects, light=light, scenes=scenes, seed=seed, progress=progress
+            )
+        if light is not None or scenes is not None:
+            raise StationError("the folder format takes every light and has no scenes; leave out `light` and `scenes`")
+        return export_folder(workspace, folder, objects=objects, progress=progress)
+
+    def spin_page(self, name: str, *, light: str | None = None) -> bytes:
+        """One HTML file on which the object can be dragged around."""
+        return spin_page(self.workspace, name, light=light, progress=self._progress)
 
     def objects(self) -> list[str]:
         return self.workspace.objects()
@@ -96,9 +143,45 @@ class Station:
             raise StationError(f"{self.workspace.root}: holds no object {name!r}; capture or import it first")
         return [StoredFrame(held, frame) for held in passes for frame in posed_frames(held, progress=self._progress)]
 
-    def train(self, *, method: Method = DEFAULT_METHOD, grey: bool = False) -> Trained:
-        """Objects that cannot be trained are in the result's `problems`."""
-        return train(self.workspace, method=method, grey=grey, progress=self._progress)
+    def rename(self, name: str, new: str) -> None:
+        """In its frames, its models of every method, and the contexts."""
+        upkeep.rename(self.workspace, name, new)
+
+    def remove(self, name: str) -> upkeep.Belongings:
+        """Delete its frames and models for good. Unlike the command, this does not ask."""
+        return upkeep.remove(self.workspace, name)
+
+    def train(
+        self,
+        *,
+        method: Method = DEFAULT_METHOD,
+        grey: bool = False,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        accept: Sequence[str] = (),
+    ) -> Trained:
+        """Objects that cannot be trained, or whose new model is worse, are in the result's `problems`."""
+        return train(
+            self.workspace,
+            method=method,
+            grey=grey,
+            workers=workers,
+            scheduler=scheduler,
+            accept=[accept] if isinstance(accept, str) else accept,
+            progress=self._progress,
+        )
+
+    def restore(self, name: str, *, method: Method = DEFAULT_METHOD, grey: bool = False) -> None:
+        """Put the object's previous model back in use, until its frames change or `train` is told to `accept` it."""
+        upkeep.restore(self.workspace, name, method=method, grey=grey, progress=self._progress)
+
+    def pack(self, file: str | os.PathLike[str], *, weights: bool = False) -> Packed:
+        """Write the models and contexts into one file; with `weights`, for a machine that has no network."""
+        return pack(self.workspace, file, weights=weights, progress=self._progress)
+
+    def unpack(self, file: str | os.PathLike[str], *, replace: bool = False) -> Packed:
+        """Check a pack and put its models in use. Over models of the same method, it needs `replace`."""
+        return unpack(self.workspace, file, replace=replace, progress=self._progress)
 
     def recognizer(
         self,

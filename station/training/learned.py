@@ -1,7 +1,8 @@
 """Training for the learned method: an album and then a model for each object, and at last the namer of them all."""
 
 import hashlib
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,134 +10,143 @@ import numpy as np
 
 from station.calibration.symmetry import symmetry_to_json
 from station.errors import StationError
-from station.learned.model import FORMAT, Model, Namer, head_of
+from station.learned.model import FORMAT, MARGIN, Model, head_of
 from station.photos import Pixels
 from station.progress import Progress
+from station.training import naming
+from station.training.builder import Digests, Examinee, seeded
 from station.training.negatives import Negatives
+from station.training.once import once
 from station.training.sources import Sources
-from station.workspace.arrays import Head, opened, packed
-from station.workspace.files import make_folder, write_durably
+from station.workspace.arrays import Head, packed
+from station.workspace.files import store_file
 from station.workspace.models import Shelf
 from station.workspace.settings import recognition_settings
-from station.workspace.store import Workspace
+from station.workspace.versions import Version
 
 if TYPE_CHECKING:  # These load late, so that a run with nothing to build does not wait for them.
+    from station.learned.album import Album
     from station.learned.backbone import Backbone
+    from station.training.trial import Photo
 
 RECIPE = 1
 """Raised whenever the same frames would give a better model."""
-_COMPANIONS, _COMPANION_VIEWS = 24, 10
-_NAMER_TOKENS = 1_500_000
-"""The most that are held at once: 1.2 GB."""
+_COMPANION_VIEWS = 10
+_TRIAL_PX, _TRIAL_REACH_PX = 224, 72
+_LEAST_SEEN = 0.7
+"""An object that shows less of itself in a scene does not count in the self-check."""
 
 
 class LearnedBuilder:
-    def __init__(self, workspace: Workspace, shelf: Shelf, progress: Progress) -> None:
-        self._shelf, self._progress, self._settings = shelf, progress, recognition_settings(workspace)
+    def __init__(self, shelf: Shelf, progress: Progress) -> None:
+        self._shelf, self._progress, self._settings = shelf, progress, recognition_settings(shelf.workspace)
         self._negatives = Negatives(self._settings.negatives)
+        self._backbone, self._examinee = once(self._load_backbone), once(self._load_examinee)
+        self._surroundings, self._surroundings_digest = once(self._negatives.photos), once(self._negatives.digest)
 
-    def is_current(self, name: str, sources: Sources) -> bool:
-        try:
-            digests = {
-                Model.load(self._shelf.path(name)).head["digest"],
-                head_of(self._cached(name, "tokens"))["digest"],
-            }
-        except StationError:
-            return False
-        return digests == {self._digest(sources)}
+    def settings_mark(self) -> str:
+        return f"{RECIPE} {FORMAT} {self._negatives.mark()}"
+
+    def digest(self, sources: Sources) -> str:
+        return hashlib.sha256(f"{RECIPE} {self._surroundings_digest()} {sources.digest}".encode()).hexdigest()
+
+    def digest_in(self, model: Path) -> str:
+        return str(Model.load(model).head["digest"])
+
+    def caches(self, version: Version) -> list[Path]:
+        return [version.album, version.tokens]
 
     def begin(self) -> None:
-        _ = self._backbone, self._surroundings
+        self._backbone()
+        self._surroundings()
 
-    def prepare(self, name: str, sources: Sources) -> None:
-        from station.learned.album import album_of
+    def prepare(self, name: str, sources: Sources, version: Version) -> None:
+        if version.album.exists() and version.trial.exists():
+            return
+        from station.learned.album import Album, album_of
+        from station.training.trial import Window, trial_of
         from station.views.posed import posed_views
         from station.views.scale import px_per_mm
         from station.views.symmetry import symmetry_of
 
         views = posed_views(sources.passes, progress=self._progress)
-        album = album_of(views, progress=self._progress)
-        head = {"symmetry": symmetry_to_json(symmetry_of(views)), "px_per_mm": px_per_mm(views)}
-        _write(self._cached(name, "albums"), album.to_bytes(head))
+        if not version.album.exists():
+            head: Head = {"symmetry": symmetry_to_json(symmetry_of(views)), "px_per_mm": px_per_mm(views)}
+            head |= {"made_from": sources.made_from(), "digest": self.digest(sources)}
+            store_file(version.album, album_of(views, progress=self._progress).to_bytes(head))
+        if not version.trial.exists():
+            album = Album.load(version.album)
+            window = Window(album.middle, album.reach, _TRIAL_REACH_PX / album.reach, _TRIAL_PX)
+            scenes = _scenes(album, self._surroundings(), seeded(f"self-check of {name}"))
+            store_file(version.trial, trial_of(sources, views, album.angles, window, scenes, self._progress).to_bytes())
 
-    def build(self, name: str, sources: Sources) -> None:
+    def build(self, name: str, version: Version, companions: Sequence[Version]) -> None:
+        if version.model.exists() and version.tokens.exists():
+            return
         from station.learned.album import Album
         from station.learned.fitting import fit
 
-        path, digest = self._cached(name, "albums"), self._digest(sources)
-        head, rng = head_of(path) | {"made_from": sources.made_from(), "digest": digest}, _seeded(name)
+        rng = seeded(name)
         model, lesson = fit(
             name,
-            Album.load(path),
-            head,
-            self._backbone,
+            Album.load(version.album),
+            head_of(version.album),
+            self._backbone(),
             rng,
-            companions=self._companions(name, rng),
-            surroundings=self._surroundings,
+            companions=_cutouts(companions, rng),
+            surroundings=self._surroundings(),
             progress=self._progress,
         )
-        _write(self._cached(name, "tokens"), packed(FORMAT, {"digest": digest}, lesson._asdict()))
-        _write(self._shelf.path(name), model.to_bytes())
+        store_file(version.tokens, packed(FORMAT, {}, lesson._asdict()))
+        if not version.model.exists():
+            store_file(version.model, model.to_bytes())
 
-    def finish(self) -> None:
-        folder = self._shelf.folder
-        digests = {name: head_of(self._shelf.path(name))["digest"] for name in self._shelf.names()}
-        if not digests or self._named() == digests:
-            return
-        from station.learned.heads import fit_namer
+    def share(self, folder: Path, digests: Digests) -> list[str]:
+        return naming.update(self._shelf, folder, digests, self._progress)
 
-        most, features, covers = _NAMER_TOKENS // len(digests), [], []
-        for name in digests:
-            with opened(self._cached(name, "tokens"), FORMAT) as (_, arrays):
-                features.append(arrays["features"][:most].copy())
-                covers.append(arrays["cover"][:most])
-        self._progress("Learning the names", 0, 1)
-        _write(Namer.path(folder), Namer(digests, fit_namer(np.concatenate(features), covers, _seeded(""))).to_bytes())
-        self._progress("Learning the names", 1, 1)
+    def examinee(self, name: str) -> Examinee:
+        return self._examinee()
 
-    @cached_property
-    def _backbone(self) -> "Backbone":
+    def _load_backbone(self) -> "Backbone":
         from station.learned.backbone import Backbone
 
         return Backbone(self._settings.weights)
 
-    @cached_property
-    def _surroundings(self) -> list[Pixels]:
-        return self._negatives.photos()
+    def _load_examinee(self) -> Examinee:
+        from station.learned.finder import Finder
+        from station.recognition.deciding import each_on_its_own
 
-    def _named(self) -> Head:
+        finder = Finder(self._shelf.stage, weights=self._settings.weights)
+        return Examinee(finder, partial(each_on_its_own, threshold=finder.threshold), finder.subjects)
+
+
+def _cutouts(companions: Sequence[Version], rng: np.random.Generator) -> list[Pixels]:
+    """Of other objects, which will stand beside this one in photos too."""
+    from station.learned.album import Album
+
+    cutouts = []
+    for companion in companions:
         try:
-            return Namer.load(self._shelf.folder).digests
+            album = Album.load(companion.album)
         except StationError:
-            return {}
-
-    def _cached(self, name: str, kind: str) -> Path:
-        return self._shelf.folder / kind / self._shelf.path(name).name
-
-    def _digest(self, sources: Sources) -> str:
-        return hashlib.sha256(
-            f"{RECIPE} {self._negatives.digest} {sources.made_from().split()[1]}".encode()
-        ).hexdigest()
-
-    def _companions(self, name: str, rng: np.random.Generator) -> list[Pixels]:
-        """Cut-outs of other objects, which will stand beside this one in photos too."""
-        from station.learned.album import Album
-
-        own, cutouts = self._cached(name, "albums"), []
-        others = sorted(set(own.parent.glob("[!.]*.npz")) - {own})
-        for at in rng.permutation(len(others))[:_COMPANIONS]:
-            try:
-                album = Album.load(others[at])
-            except StationError:
-                continue
-            cutouts += [album.cutout(*rng.integers((len(album.angles), 2))) for _ in range(_COMPANION_VIEWS)]
-        return cutouts
+            continue
+        cutouts += [album.cutout(*rng.integers((len(album.angles), 2))) for _ in range(_COMPANION_VIEWS)]
+    return cutouts
 
 
-def _seeded(task: str) -> np.random.Generator:
-    return np.random.default_rng(list(hashlib.sha256(task.encode()).digest()))
+def _scenes(album: "Album", surroundings: Sequence[Pixels], rng: np.random.Generator) -> Iterator["Photo"]:
+    """Without companions, so that an object's trial does not depend on the others."""
+    from station.learned.scenes import Stage
+    from station.training.trial import Photo, Target
 
-
-def _write(path: Path, data: bytes) -> None:
-    make_folder(path.parent)
-    write_durably(path, data)
+    stage = Stage(album, [], surroundings, rng, side=_TRIAL_PX)
+    while True:
+        scene, targets = stage.scene(), []
+        for index, instance in enumerate(scene.instances):
+            (a, b, x), (c, d, y) = instance.scene_from_view.tolist()
+            radius, cover = (a * d - b * c) ** 0.5, np.mean(album.cutout(instance.view, 0)[..., 3] > 127)
+            if np.sum(scene.owners == index) >= _LEAST_SEEN * cover * (2 * MARGIN * radius) ** 2:
+                phi_x, phi_y = album.angles[instance.view].tolist()
+                roll = float(np.degrees(np.arctan2(b - c, a + d)))
+                targets.append(Target("clutter", phi_x, phi_y, roll, x, y, radius))
+        yield Photo(scene.pixels, targets)

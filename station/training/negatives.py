@@ -9,6 +9,7 @@ import numpy as np
 from station.errors import StationError
 from station.photos import Pixels, find_photos, read_photo, read_photo_bytes
 from station.threads import in_threads
+from station.workspace.files import mark_of
 
 MOST_PHOTOS = 300
 """More are sampled evenly."""
@@ -21,8 +22,13 @@ class Negatives:
         if folder and not found:
             raise StationError(f"{folder}: holds no photos; correct `negatives` in station.yaml, or remove that line")
         self._files = found[:: -(-len(found) // MOST_PHOTOS) or 1]
+
+    def mark(self) -> str:
+        return mark_of(map(Path, self._files))
+
+    def digest(self) -> str:
         digests = sorted(in_threads(lambda file: hashlib.sha256(read_photo_bytes(file)).digest(), self._files))
-        self.digest = hashlib.sha256(b"".join(digests)).hexdigest()
+        return hashlib.sha256(b"".join(digests)).hexdigest()
 
     def photos(self) -> list[Pixels]:
         return list(in_threads(_shrunk, self._files))

@@ -1,105 +1,210 @@
-"""Build the models that are missing or out of date."""
+"""Build the models that are missing or out of date, check them, and put them in use."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Protocol
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+
+from threadpoolctl import threadpool_limits
 
 from station.errors import StationError
 from station.progress import Progress, silent
-from station.training.learned import LearnedBuilder
-from station.training.paper import PaperBuilder
-from station.training.sources import Sources, sources_of
-from station.workspace.inventory import nominal_note
-from station.workspace.models import DEFAULT_METHOD, Method, Shelf
+from station.training.builder import builder_of, seeded
+from station.training.cluster import Cluster
+from station.training.memo import Memo
+from station.training.outcome import Trained
+from station.training.report import write_report
+from station.training.tasks import Failure, Result, Standing, Tasks
+from station.training.workers import DEFAULT_WORKERS, Threads, Workers
+from station.workspace.files import PARTIAL, storing
+from station.workspace.models import DEFAULT_METHOD, Method, Shelf, changing_models
+from station.workspace.names import clean_name
 from station.workspace.store import Workspace
+from station.workspace.versions import Versions
 
+__all__ = ["Trained", "train"]
 
-@dataclass
-class Trained:
-    """Names of objects, and what went wrong."""
-
-    built: list[str] = field(default_factory=list)
-    current: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    """A line for each capture or object that was left out. Its earlier model, if any, stays."""
-    notes: list[str] = field(default_factory=list)
-
-
-class Builder(Protocol):
-    """A method's training, in three rounds, so that the second can use what the first made of every object."""
-
-    def is_current(self, name: str, sources: Sources) -> bool: ...
-
-    def begin(self) -> None:
-        """Raises if nothing could be built."""
-
-    def prepare(self, name: str, sources: Sources) -> None: ...
-
-    def build(self, name: str, sources: Sources) -> None: ...
-
-    def finish(self) -> None:
-        """Bring whatever the objects share up to date."""
+_COMPANIONS = 24
+_ALL = "the collection"
 
 
 def train(
-    workspace: Workspace, *, method: Method = DEFAULT_METHOD, grey: bool = False, progress: Progress = silent
+    workspace: Workspace,
+    *,
+    method: Method = DEFAULT_METHOD,
+    grey: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    accept: Collection[str] = (),
+    progress: Progress = silent,
+    log: Callable[[str], object] = lambda line: None,
 ) -> Trained:
-    """One object's fault does not stop the others. Each model is replaced in one step, so recognition can go on."""
-    shelf, names = Shelf(workspace, method, grey=grey), workspace.objects()
+    """One object's fault does not stop the others. Each model is replaced in one step, so recognition can go on.
+
+    `workers` objects are trained at once, or else the tasks go to the Dask `scheduler` at that address.
+    The objects in `accept` get their newest model, even if it is worse. `log` gets a line for each finished step.
+    """
+    shelf, names, accept = Shelf(workspace, method, grey=grey), workspace.objects(), set(map(clean_name, accept))
     if not names:
         raise StationError(f"{workspace.root.absolute()}: holds no frames; run `station capture` or `station import`")
-    builder, trained = _builder(workspace, shelf, method, grey, progress), Trained()
-    due: dict[str, Sources] = {}
-    for name in names:
-        with _noting(trained, shelf.path(name)):
-            if not (sources := _sources(workspace, name, trained, progress)).passes:
-                continue
-            if builder.is_current(name, sources):
+    if unknown := sorted(accept - set(names)):
+        raise workspace.no_such_object(unknown[0])
+    if workers is not None and (workers < 1 or scheduler is not None):
+        raise StationError("give 1 or more workers, or else a scheduler, whose workers are its own")
+    count = workers or DEFAULT_WORKERS
+    team = Threads(shelf, count, progress) if scheduler is None else Cluster(shelf, scheduler, progress)
+    # One thread for each product of matrices, so that the results do not depend on the machine's cores.
+    with changing_models(workspace), closing(team), threadpool_limits(1, "blas"):
+        run = _Run(shelf, team, accept, log)
+        try:
+            with storing(shelf.folder):
+                run.go(sorted({*names, *shelf.names()}))
+        except StationError as error:
+            run.trained.problems.append(str(error))
+            raise
+        finally:
+            run.conclude()
+    return run.trained
+
+
+class _Run:
+    def __init__(self, shelf: Shelf, team: Workers, accept: set[str], log: Callable[[str], object]) -> None:
+        self._shelf, self._team, self._accept, self._log = shelf, team, accept, log
+        self.trained, self._standings = Trained(), dict[str, Standing]()
+
+    def go(self, names: list[str]) -> None:
+        shelf = self._shelf
+        self._clear_partial_files()
+        builder = builder_of(shelf)
+        memo = Memo(shelf, builder.settings_mark(), names)
+        unchanged = memo.unchanged()
+        self._standings = dict.fromkeys(names, Standing()) | unchanged
+        for name, standing in self._each(
+            "Looking", {n: partial(Tasks.survey, name=n) for n in names if n not in unchanged}
+        ):
+            self._standings[name] = standing
+        if due := self._due():
+            self._check(self._built(due))
+        # It takes a moment, and is not worth waking a cluster for, if the models have not changed.
+        team = self._team if due else Threads(shelf, 1, silent)
+        for _, result in team.run("Naming", {_ALL: partial(Tasks.share, in_use=self._in_use())}):
+            self.trained.problems += [result.line] if isinstance(result, Failure) else result
+        if not self.trained.problems:
+            shutil.rmtree(shelf.stage, ignore_errors=True)
+        settled = {}
+        for name, standing in self._standings.items():
+            versions = Versions(shelf, name)
+            if standing.wanted:
+                versions.keep_only([standing.in_use, standing.wanted, versions.previous(standing.in_use)])
+            # Naming deletes a cache that it finds damaged.
+            if not standing.wanted or all(path.exists() for path in builder.caches(versions[standing.wanted])):
+                settled[name] = standing
+        if due:
+            self._clear_partial_files()
+        memo.keep(settled)
+
+    def conclude(self) -> None:
+        """Also after a fault or an interrupt, so that the morning's report is never an old one."""
+        trained, aside = self.trained, self._shelf.workspace.set_aside_passes()
+        general = list(trained.problems)
+        for name, standing in self._standings.items():
+            if standing.wanted and standing.in_use == standing.wanted and name not in trained.built:
                 trained.current.append(name)
+            elif self._is_declined(name):
+                trained.held.append(name)
+            trained.problems += standing.problems
+            trained.notes += standing.notes
+            if name in trained.held and not standing.problems:
+                trained.notes.append(self._held_line(name))
+        trained.notes += [f"{folder}: was set aside and is not trained on; delete it for its room" for folder in aside]
+        trained.built.sort()
+        try:
+            trained.report = write_report(self._shelf, self._standings, trained, general)
+        except StationError as error:
+            trained.problems.append(str(error))
+
+    def _due(self) -> dict[str, str]:
+        return {
+            name: standing.wanted
+            for name, standing in self._standings.items()
+            if standing.wanted
+            and not (standing.finished and standing.in_use == standing.wanted)
+            and (name in self._accept or not self._is_declined(name))
+        }
+
+    def _built(self, due: dict[str, str]) -> dict[str, str]:
+        self._together(Tasks.begin)
+        calls = {n: partial(Tasks.prepare, name=n, wanted=due[n], in_use=self._standings[n].in_use) for n in due}
+        read = {name: due[name] for name, _ in self._each("Reading", calls, "frames read")}
+        albums = sorted((self._in_use() | read).items())
+        calls = {
+            name: partial(Tasks.build, name=name, wanted=read[name], companions=_companions(name, albums))
+            for name in sorted(read)
+        }
+        return dict(sorted((name, due[name]) for name, _ in self._each("Training", calls, "trained")))
+
+    def _check(self, new: dict[str, str]) -> None:
+        if not new:
+            return
+        self._together(partial(Tasks.stage, in_use=self._in_use(), new=new))
+        rivals = {
+            name: old for name, old in self._in_use().items() if old != new.get(name) and name not in self._accept
+        }
+        calls = {name: partial(Tasks.check, name=name, wanted=new[name], rival=rivals.get(name)) for name in new}
+        for name, objection in self._each("Checking", calls, "checked"):
+            standing, versions = self._standings[name], Versions(self._shelf, name)
+            try:
+                with storing(versions.folder):
+                    if objection:
+                        versions.decline(new[name], objection)
+                        self._fail(name, self._held_line(name))
+                        continue
+                    if standing.in_use != new[name]:
+                        versions.use(new[name], standing.in_use)
+                        self.trained.built.append(name)
+                    self._standings[name] = standing.model_copy(update={"in_use": new[name], "finished": True})
+            except StationError as error:
+                self._fail(name, str(error))
+
+    def _each(
+        self, title: str, calls: Mapping[str, Callable[[Tasks], Result]], logged: str = ""
+    ) -> Iterator[tuple[str, Result]]:
+        """The results of those that succeed."""
+        for done, (name, result) in enumerate(self._team.run(title, calls), 1):
+            if isinstance(result, Failure):
+                self._fail(name, result.line)
             else:
-                due[name] = sources
-    if due:
-        builder.begin()
-    for name, sources in list(due.items()):
-        del due[name]
-        with _noting(trained, shelf.path(name)):
-            builder.prepare(name, sources)
-            due[name] = sources
-    for name, sources in due.items():
-        with _noting(trained, shelf.path(name)):
-            builder.build(name, sources)
-            trained.built.append(name)
-    with _noting(trained, shelf.folder):
-        builder.finish()
-    trained.notes += [
-        f"{name}: has no frames here, but is still recognised; delete {shelf.path(name)} to forget it"
-        for name in sorted(set(shelf.names()) - set(names))
-    ]
-    return trained
+                yield name, result
+            if logged:
+                self._log(f"{name}: {'failed' if isinstance(result, Failure) else logged} ({done} of {len(calls)})")
+
+    def _together(self, call: Callable[[Tasks], None]) -> None:
+        for _, result in self._team.run("Preparing", {_ALL: call}):
+            if isinstance(result, Failure):
+                raise StationError(result.line)
+
+    def _fail(self, name: str, line: str) -> None:
+        standing = self._standings[name]
+        self._standings[name] = standing.model_copy(update={"problems": (*standing.problems, line)})
+
+    def _in_use(self) -> dict[str, str]:
+        return {name: standing.in_use for name, standing in self._standings.items() if standing.in_use}
+
+    def _is_declined(self, name: str) -> bool:
+        standing = self._standings[name]
+        if not standing.in_use or standing.in_use == standing.wanted:
+            return False
+        return standing.wanted in Versions(self._shelf, name).choice().declined
+
+    def _held_line(self, name: str) -> str:
+        reason = Versions(self._shelf, name).choice().reason
+        return f"{name}: keeps its earlier model, as {reason}; {self._shelf.accept_advice(name)}"
+
+    def _clear_partial_files(self) -> None:
+        for path in self._shelf.folder.rglob(f".*{PARTIAL}"):
+            path.unlink(missing_ok=True)
 
 
-def _builder(workspace: Workspace, shelf: Shelf, method: Method, grey: bool, progress: Progress) -> Builder:
-    return PaperBuilder(shelf, grey, progress) if method == "paper" else LearnedBuilder(workspace, shelf, progress)
-
-
-def _sources(workspace: Workspace, name: str, trained: Trained, progress: Progress) -> Sources:
-    sources = sources_of(workspace, name, progress=progress)
-    trained.problems += sources.unfinished
-    trained.notes += [*sources.apart, *(note for held, _ in sources.passes for note in nominal_note(held))]
-    if not (sources.passes or sources.unfinished):
-        trained.notes.append(f"{name}: has no frames to train on; capture or import some")
-    return sources
-
-
-@contextmanager
-def _noting(trained: Trained, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except StationError as error:
-        trained.problems.append(str(error))
-    except OSError as error:
-        trained.problems.append(
-            f"{path}: cannot be built ({error.strerror}); check the disk's room and permissions, then train again"
-        )
+def _companions(name: str, albums: list[tuple[str, str]]) -> dict[str, str]:
+    others = [each for each in albums if each[0] != name]
+    return dict(others[at] for at in seeded(f"companions of {name}").permutation(len(others))[:_COMPANIONS])

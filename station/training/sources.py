@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from station.errors import StationError
 from station.progress import Progress, silent
@@ -16,6 +17,7 @@ from station.workspace.models import Shelf
 from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Frame
 from station.workspace.store import Workspace
+from station.workspace.versions import Versions
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,35 @@ class Sources:
     """A line for each capture that is left out until it is finished."""
     apart: list[str]
     """A line for each capture that is left out since its poses are in axes of its own."""
+    tests: list[tuple[Pass, list[Frame]]]
+    """Finished test views in the object's axes, for the self-check."""
     stamp: str
 
     def made_from(self) -> str:
         """What a model of these frames keeps, to tell later whether it is current."""
-        return f"{self.stamp} {self._digest()}"
+        return f"{self.stamp} {self.digest}"
 
     def made(self, made_from: str) -> bool:
-        return made_from.endswith(self._digest())
+        return made_from.endswith(self.digest)
 
-    def _digest(self) -> str:
-        """Changes whenever a frame, a pose, a light, a mask, a calibration or a joint does."""
-        digest = hashlib.sha256(f"masks {VERSION}".encode())
-        for held, frames in self.passes:
-            _, empty = empty_for(held) or (held, [])
-            digest.update(json.dumps(held.calibration().get("geometry")).encode() + joint_mark(held).encode())
-            for frame in (*frames, *empty):
-                digest.update(frame.model_dump_json(include=LEARNED_FROM).encode())
-        return digest.hexdigest()
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self.passes)
+
+    @cached_property
+    def tests_digest(self) -> str:
+        return _digest(self.tests)
+
+
+def _digest(passes: list[tuple[Pass, list[Frame]]]) -> str:
+    """Changes whenever a frame, a pose, a light, a mask, a calibration or a joint does."""
+    digest = hashlib.sha256(f"masks {VERSION}".encode())
+    for held, frames in passes:
+        _, empty = empty_for(held) or (held, [])
+        digest.update(json.dumps(held.calibration().get("geometry")).encode() + joint_mark(held).encode())
+        for frame in (*frames, *empty):
+            digest.update(frame.model_dump_json(include=LEARNED_FROM).encode())
+    return digest.hexdigest()
 
 
 def sources_of(workspace: Workspace, name: str, *, progress: Progress = silent) -> Sources:
@@ -53,12 +66,20 @@ def sources_of(workspace: Workspace, name: str, *, progress: Progress = silent) 
         from station.views.joining import join_passes
 
         join_passes(passes, progress=progress)
-    return _as_stored(name, passes)
+    return _as_stored(name, passes, lambda: workspace.is_being_written(name))
 
 
-def _as_stored(name: str, passes: list[Pass]) -> Sources:
-    sources = Sources([], [], [], _stamp(passes))
+def _as_stored(name: str, passes: list[Pass], is_running: Callable[[], bool] = lambda: False) -> Sources:
+    sources = Sources([], [], [], [], _stamp(passes))
+    for held in (held for held in passes if held.info.test):
+        # `station verify` names their damage, which is no reason to train no model.
+        with suppress(StationError):
+            if is_finished(held) and shares_axes(held, passes):
+                sources.tests.append((held, held.frames()))
     for held in (held for held in passes if not held.info.test):
+        # A capture that lost a line is unfinished. An import would lose the frame unnoticed.
+        if held.info.centred and (damaged := held.journal().damaged_lines) and not is_finished(held):
+            raise StationError(f"{held.folder / JOURNAL}, line {damaged[0]}: damaged; see `station verify`")
         frames, waiting, expected = held.frames(), held.unconfirmed(), expected_frames(held)
         if not shares_axes(held, passes) and (is_finished(held) or not held.info.flipped):
             state = flipped_state(held, passes)
@@ -68,7 +89,7 @@ def _as_stored(name: str, passes: list[Pass]) -> Sources:
         elif not held.info.centred and len(frames) - len(waiting) < expected:
             sources.unfinished.append(
                 f"{name}, {held.folder.name}: the capture has {len(frames) - len(waiting):,} of {expected:,} frames "
-                "and is left out; run it again to finish it"
+                f"and is left out; {'it is still running' if is_running() else 'run it again to finish it'}"
             )
         elif frames:
             sources.passes.append((held, frames))
@@ -82,7 +103,11 @@ def stale_notes(workspace: Workspace, shelf: Shelf, made_from: Mapping[str, str]
         # Recognition needs only the models, whatever state the frames are in.
         with suppress(StationError, OSError):
             if _is_stale(workspace, name, made):
-                notes.append(f"{name}: its model is out of date; run `{shelf.command}`")
+                choice = Versions(shelf, name).choice()
+                held = f"a newer one was held back, as {choice.reason}; {shelf.accept_advice(name)}"
+                notes.append(
+                    f"{name}: its model is out of date; {held if choice.declined else f'run `{shelf.command}`'}"
+                )
     return notes
 
 

@@ -58,6 +58,21 @@ class Contexts:
     def remove(self, name: str) -> None:
         self._stored(name).unlink()
 
+    def rename_object(self, old: str, new: str | None) -> None:
+        """In every context. With no new name it is dropped, and so is a context that held nothing else."""
+        for name in self.names():
+            try:
+                context = self.load(name)
+            except StationError:
+                continue
+            if old not in context.counts:
+                continue
+            renamed = ((new if each == old else each, count) for each, count in context.counts.items() if each != new)
+            if counts := {each: count for each, count in renamed if each}:
+                self.save(name, context.model_copy(update={"counts": counts}))
+            else:
+                self.remove(name)
+
     def _path(self, name: str) -> Path:
         return self._folder / f"{folder_of(name)}.json"
 

@@ -1,7 +1,8 @@
 """Writes that survive a kill or a power cut."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -19,6 +20,32 @@ def write_durably(path: Path, data: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     sync_folder(path.parent)
+
+
+def store_file(path: Path, data: bytes) -> None:
+    """The same, into a folder that need not exist yet."""
+    make_folder(path.parent)
+    write_durably(path, data)
+
+
+def duplicate(source: Path, path: Path) -> None:
+    """In one step. It takes no room, except on memory sticks and network disks that have no hard links."""
+    partial = path.with_name(f".{uuid4().hex}{PARTIAL}")
+    make_folder(path.parent)
+    try:
+        os.link(source, partial)
+    except OSError:
+        write_durably(path, source.read_bytes())
+        return
+    with replacing(partial, path):
+        pass
+    sync_folder(path.parent)
+
+
+def mark_of(paths: Iterable[Path]) -> str:
+    """Changes whenever one of the files is written, added or removed, without reading any."""
+    states = [(path.name, (state := path.stat()).st_size, state.st_mtime_ns) for path in paths if path.exists()]
+    return hashlib.sha256(repr(states).encode()).hexdigest()
 
 
 @contextmanager

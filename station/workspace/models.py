@@ -1,9 +1,13 @@
 """Where a workspace keeps its models: a folder for each kind, and in it a file for each object."""
 
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from station.errors import StationError
+from station.workspace.files import make_folder, storing
 from station.workspace.names import folder_of, name_of
 
 if TYPE_CHECKING:  # The command's help reads the default from here, and must not wait for the store.
@@ -21,13 +25,47 @@ class Shelf:
             raise StationError(f"there is no method {method!r}; choose {' or '.join(get_args(Method))}")
         if grey and method != "paper":
             raise StationError(f"only the paper's method has models of grey levels; the {method} one needs none")
+        self.workspace, self.method, self.grey = workspace, method, grey
         self.folder = workspace.root / "models" / (f"{method}-grey" if grey else method)
+        self.stage = self.folder / "next"
+        """Where new models stand among the others for their self-check."""
         self.command = f"station train --method {method}{' --grey' * grey}"
         """What builds them."""
 
     def path(self, name: str) -> Path:
         return self.folder / f"{folder_of(name)}.npz"
 
+    def staged(self, name: str) -> Path:
+        return self.stage / self.path(name).name
+
+    def accept_advice(self, name: str) -> str:
+        return f"to use the newer one, run `{self.command} --accept {shlex.quote(name)}`"
+
     def names(self) -> list[str]:
         # macOS leaves a hidden twin of each file on foreign disks.
         return sorted(name_of(path.stem) for path in self.folder.glob("[!.]*.npz"))
+
+
+def shelves(workspace: "Workspace") -> list[Shelf]:
+    return [
+        *(Shelf(workspace, method, grey=False) for method in get_args(Method)),
+        Shelf(workspace, "paper", grey=True),
+    ]
+
+
+@contextmanager
+def changing_models(workspace: "Workspace") -> Iterator[None]:
+    """Be the only one. The lock ends with its process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    folder = workspace.root / "models"
+    with storing(folder):
+        make_folder(folder)
+        try:
+            lock = FileLock(folder / ".lock", timeout=0).acquire()
+        except Timeout:
+            raise StationError(
+                f"{workspace.root.absolute()}: another command is training or changing its models; wait for that to end"
+            ) from None
+    with lock:
+        yield

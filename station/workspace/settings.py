@@ -10,6 +10,9 @@ from pydantic import Field, model_validator
 from station.workspace.settings_text import Conflict, Section, parse_settings
 from station.workspace.store import Workspace
 
+WEIGHTS = "weights/model.safetensors"
+"""Where a pack puts the pretrained network. It is used from there unless the settings name another folder."""
+
 
 class RecognitionConfig(Section, frozen=True):
     weights: str | None = Field(default=None, min_length=1)
@@ -45,4 +48,6 @@ def recognition_settings(workspace: Workspace) -> RecognitionSettings:
     path = workspace.config_file
     section = parse_settings(_File, path.read_bytes(), str(path)).recognition if path.exists() else None
     given = section.model_dump(exclude_none=True) if section else {}
+    if (workspace.root / WEIGHTS).exists():
+        given.setdefault("weights", Path(WEIGHTS).parent)
     return RecognitionSettings(**{key: workspace.root / Path(folder).expanduser() for key, folder in given.items()})

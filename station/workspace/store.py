@@ -43,8 +43,8 @@ class Workspace:
         """Be the only writer of an object's passes, and refuse frames that may not join them."""
         name = clean_name(name)
         self.check_addition(name, source)
-        make_folder(self._folder(name))
-        lock = FileLock(self._folder(name) / ".lock", timeout=0)
+        make_folder(self.folder(name))
+        lock = FileLock(self.folder(name) / ".lock", timeout=0)
         try:
             lock.acquire()
         except Timeout:
@@ -53,6 +53,16 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+    def is_being_written(self, name: str) -> bool:
+        try:
+            with FileLock(self.folder(name) / ".lock", timeout=0):
+                return False
+        except OSError as error:
+            return isinstance(error, Timeout)
+
+    def no_such_object(self, name: str) -> StationError:
+        return StationError(f"{name}: no such object in {self.root.absolute()}; see `station list`")
 
     def check_addition(self, name: str, source: Source) -> None:
         """Raise unless frames of this source may be stored under this name."""
@@ -81,7 +91,7 @@ class Workspace:
     def draft_pass(self, name: str, info: PassInfo) -> Pass:
         """Begin a pass, inside `writing`, that no reader sees before `publish`."""
         name = clean_name(name)
-        draft = self._folder(name) / PARTIAL
+        draft = self.folder(name) / PARTIAL
         if draft.exists():
             shutil.rmtree(draft)
         return Pass.create(name, draft, info)
@@ -95,11 +105,14 @@ class Workspace:
         names = (f"set-aside-{number}" for number in count(1))
         return _renamed(held, next(name for name in names if not held.folder.with_name(name).exists())).folder
 
-    def _folder(self, name: str) -> Path:
+    def set_aside_passes(self) -> list[Path]:
+        return sorted(self.root.glob("objects/*/set-aside-*"))
+
+    def folder(self, name: str) -> Path:
         return self.root / "objects" / folder_of(name)
 
     def _numbered(self, name: str) -> list[tuple[int, Path]]:
-        found = ((folder.name.removeprefix("pass-"), folder) for folder in self._folder(name).glob("pass-*"))
+        found = ((folder.name.removeprefix("pass-"), folder) for folder in self.folder(name).glob("pass-*"))
         return sorted((int(number), folder) for number, folder in found if number.isdecimal())
 
 

@@ -1,0 +1,61 @@
+import shutil
+
+import pytest
+
+from station import Station
+from station.learned import heads
+from station.learned.model import Namer
+
+
+def shelf(station):
+    return station.workspace.root / "models" / "learned"
+
+
+@pytest.fixture
+def no_fitting(monkeypatch):
+    monkeypatch.setattr(heads, "fit_namer", lambda *_: pytest.fail("the namer was fitted again"))
+
+
+def test_the_report_has_its_self_check(learned, report):
+    check = report(learned, "learned")["duck"]["check"]
+    assert check["left_out"] is None and check["trained"]["posed"] >= 7
+    assert check["clutter"]["posed"] >= check["clutter"]["shown"] / 2 >= 4
+
+
+def test_the_namer_follows_a_rename_and_a_removal(learned_copy, answer, no_fitting):
+    learned_copy.rename("truck", "a lorry")
+    learned_copy.remove("duck")
+    result = learned_copy.train(method="learned")
+    assert (result.current, result.problems) == (["a lorry"], [])
+    assert answer(learned_copy.recognizer(method="learned"), learned_copy, "a lorry").name == "a lorry"
+
+
+def test_an_object_with_neither_frames_nor_caches_outlasts_a_new_namer(learned, learned_copy, answer):
+    shutil.rmtree(learned_copy.workspace.folder("duck"))
+    shutil.rmtree(shelf(learned_copy) / "versions" / "duck")
+    namer = Namer.load(shelf(learned_copy))
+    Namer.path(shelf(learned_copy)).write_bytes(Namer(namer.digests | {"truck": "older"}, namer.network).to_bytes())
+    assert learned_copy.train(method="learned").problems == []
+    assert Namer.load(shelf(learned_copy)).digests["truck"] == namer.digests["truck"]
+    recognizer = learned_copy.recognizer(method="learned")
+    assert [answer(recognizer, learned, name).name for name in ("duck", "truck")] == ["duck", "truck"]
+
+
+def test_a_damaged_album_is_made_again_and_a_damaged_model_without_frames_is_dropped(learned_copy, monkeypatch):
+    [album] = shelf(learned_copy).glob("versions/truck/*/album.npz")
+    whole = album.read_bytes()
+    album.write_bytes(whole[:999])
+    shutil.rmtree(learned_copy.workspace.folder("duck"))
+    (shelf(learned_copy) / "duck.npz").write_bytes(b"")
+    result = learned_copy.train(method="learned")
+    assert result.current == ["truck"] and ["duck.npz: is damaged" in line for line in result.problems] == [True]
+    assert album.read_bytes() == whole and list(Namer.load(shelf(learned_copy)).digests) == ["truck"]
+
+
+def test_a_pack_with_weights_needs_no_hub(learned, answer, tmp_path, monkeypatch):
+    assert learned.pack(tmp_path / "small.zip").needs_weights
+    learned.pack(tmp_path / "whole.zip", weights=True)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: pytest.fail("the hub was asked"))
+    there = Station(tmp_path / "there")
+    assert not there.unpack(tmp_path / "whole.zip").needs_weights
+    assert answer(there.recognizer(method="learned"), learned, "duck").name == "duck"
