@@ -13,8 +13,8 @@ from station.learned.backbone import Backbone
 from station.learned.judging import Judge
 from station.learned.model import Model, Namer, head_of, subject_of
 from station.learned.placing import outline_of, pose_of
-from station.learned.search import Hypothesis, Search
-from station.learned.tiling import tiles_of
+from station.learned.search import SURE, Hypothesis, Search
+from station.learned.tiling import tiles_of, zooms_for
 from station.photos import Pixels
 from station.progress import Progress, silent
 from station.threads import WORKERS
@@ -22,7 +22,8 @@ from station.workspace.names import folder_of
 
 _FAINTEST = -6.0
 """Weaker claims are dropped."""
-_MODELS_KEPT = 128
+_MODELS_KEPT = 64
+_SMALL_PX, _CLOSER = 250_000, 1.55
 
 
 class Finder:
@@ -45,14 +46,23 @@ class Finder:
             self.search = Search(self.backbone, namer.network, lru_cache(_MODELS_KEPT)(self._model), Judge.load())
 
     def sightings(self, pixels: Pixels) -> Sequence[Sighting]:
-        hypotheses: list[Hypothesis] = []
-        for tile in tiles_of(pixels, self.backbone, self._smallest_px, self._progress):
-            hypotheses += self.search.hypotheses(pixels, tile, self.search.leads(tile), hypotheses)
-        size = pixels.shape[1], pixels.shape[0]
+        size, zooms = (pixels.shape[1], pixels.shape[0]), zooms_for(pixels, self._smallest_px)
+        hypotheses = self._searched(pixels, zooms, [])
+        # A small, thin or covered object often shows when it is larger, and a small photo has the time for that.
+        if size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX and not any(
+            each.log_odds[0] > SURE - 1 for each in hypotheses
+        ):
+            hypotheses = self._searched(pixels, [_CLOSER * zooms[0]], hypotheses)
         return [
             sorted((claim for each in rivals for claim in self._claims(each, size)), key=lambda claim: -claim.log_odds)
             for rivals in _grouped(each for each in hypotheses if each.log_odds[0] > _FAINTEST)
         ]
+
+    def _searched(self, pixels: Pixels, zooms: list[float], earlier: list[Hypothesis]) -> list[Hypothesis]:
+        hypotheses = list(earlier)
+        for tile in tiles_of(pixels, self.backbone, zooms, self._progress):
+            hypotheses += self.search.hypotheses(pixels, tile, self.search.leads(tile), hypotheses)
+        return hypotheses
 
     def _model(self, index: int) -> Model | None:
         path = self._paths.get(self._names[index])

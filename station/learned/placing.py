@@ -50,8 +50,7 @@ def _rim(placement: Floats, templates: Templates) -> tuple[int, Floats, Floats]:
     change = np.empty((3, 3))
     view = nearest_view(templates.turns, placement, change)
     edges = templates.fine_edges[view]
-    # The rim's points come first, and have no step in colour.
-    count = np.count_nonzero((edges[:, 8] > 0) & ~edges[:, 5:8].any(axis=1))
+    count = np.count_nonzero(edges[:, 8] >= EDGE_UNIT)
     return view, change, edges[: max(count, 1), :3] / EDGE_UNIT
 
 

@@ -41,6 +41,7 @@ def refine(
     for index, placement in enumerate(placements):
         for step in range(len(foci) + 1):
             seen = _project(edges[nearest_view(turns, placement, change)], change, placement, window, field, points)
+            _exposed(field, seen)
             if step < len(foci):
                 radius = placement[RADIUS] / window[2]
                 _pull(field, seen, nearness[step], single(radius), single(placement[PERSPECTIVE]), equations)
@@ -75,19 +76,39 @@ def _project(edges: Edges, change: Floats, placement: Floats, window: Floats, fi
 
 
 @compiled
-def _match(
-    field: Singles, column: np.uint32, row: np.uint32, nx: single, ny: single, a: single, b: single, c: single
-) -> single:
-    """How well the photo has an edge there that faces (nx, ny), with the step (a, b, c), or with any if that is 0."""
+def _exposed(field: Singles, points: Singles) -> None:
+    """Gives the rim's colours the brightness that the photo has just inside it."""
+    seen = known = single(0.5)
+    for at in range(0, len(points), 2):
+        if points[at, 7] >= 1 and points[at, 0] > 0:
+            column, row = points[at, 0] - 1.5 * points[at, 2], points[at, 1] - 1.5 * points[at, 3]
+            seen, known = seen + field[np.uint32(row + 0.5), np.uint32(column + 0.5), 6], known + points[at, 4]
+    gain = single(min(max(seen / known, 0.7), 1.7))
+    for at in range(len(points)):
+        if points[at, 7] >= 1:
+            for channel in range(4, 7):
+                points[at, channel] *= gain
+
+
+@compiled
+def _match(field: Singles, column: np.uint32, row: np.uint32, point: tuple[single, ...]) -> single:
+    """How well the photo has the point's edge there."""
+    nx, ny, a, b, c, weight = point
     u0, u1, u2 = field[row, column, 0], field[row, column, 1], field[row, column, 2]
     v0, v1, v2 = field[row, column, 3], field[row, column, 4], field[row, column, 5]
     p0, p1, p2 = nx * u0 + ny * v0, nx * u1 + ny * v1, nx * u2 + ny * v2
-    if a * a + b * b + c * c == 0:
-        q0, q1, q2 = nx * v0 - ny * u0, nx * v1 - ny * u1, nx * v2 - ny * u2
-        return max(p0 * p0 + p1 * p1 + p2 * p2 - single(2) * (q0 * q0 + q1 * q1 + q2 * q2), single(0))
-    # Under another light a crease may be reversed, which counts a little.
-    step = a * p0 + b * p1 + c * p2
-    return step * (single(0.575) * step + single(0.425) * abs(step))
+    if weight < 1:
+        # Under another light a crease may be reversed, which counts a little.
+        step = a * p0 + b * p1 + c * p2
+        return step * (single(0.575) * step + single(0.425) * abs(step))
+    # Whatever lies beyond the rim, the step must lead away from the object's colour.
+    q0, q1, q2 = nx * v0 - ny * u0, nx * v1 - ny * u1, nx * v2 - ny * u2
+    d0, d1, d2 = field[row, column, 6] - a, field[row, column, 7] - b, field[row, column, 8] - c
+    across, away = p0 * p0 + p1 * p1 + p2 * p2, p0 * d0 + p1 * d1 + p2 * d2
+    outward = away * abs(away) / (across * (d0 * d0 + d1 * d1 + d2 * d2 + single(0.001)) + single(1e-6))
+    return max(across - single(2) * (q0 * q0 + q1 * q1 + q2 * q2), single(0)) * max(
+        single(0.62) + single(0.48) * outward, single(0.1)
+    )
 
 
 @compiled
@@ -97,8 +118,10 @@ def _score(field: Singles, points: Singles, out: Floats) -> None:
         a, b, c, weight, best = points[at, 4], points[at, 5], points[at, 6], points[at, 7], single(0)
         if points[at, 0] > 0:
             for shift in (-0.4, 0.4):
-                best = max(best, _match(field, np.uint32(x + shift * nx), np.uint32(y + shift * ny), nx, ny, a, b, c))
-        kind = 0 if a * a + b * b + c * c == 0 else 2
+                best = max(
+                    best, _match(field, np.uint32(x + shift * nx), np.uint32(y + shift * ny), (nx, ny, a, b, c, weight))
+                )
+        kind = 0 if weight >= 1 else 2
         out[kind] += weight * best
         out[kind + 1] += weight
         if kind == 0:
@@ -126,7 +149,7 @@ def _pull(
         for shift in range(2 * _REACH + 1):
             right = np.uint32(column + single(shift - _REACH) * nx + single(0.5))
             down = np.uint32(row + single(shift - _REACH) * ny + single(0.5))
-            match = _match(field, right, down, nx, ny, a, b, c)
+            match = _match(field, right, down, (nx, ny, a, b, c, points[at, 7]))
             share, off = match * match * nearness[shift], (single(right) - column) * nx + (single(down) - row) * ny
             total, first, second = total + share, first + share * off, second + share * off * off
         gap, x, y, z, zoom = first / total, points[at, 8], points[at, 9], points[at, 10], points[at, 11]

@@ -22,13 +22,14 @@ from station.learned.tiling import Tile
 from station.learned.verifying import verify
 from station.photos import Pixels
 
+SURE = 3.0
+"""Log odds."""
 _TOKENS_A_SWEEP, _TOKENS_A_CHECK = 16, 90
 _LIKELY, _HOPELESS = 0.0, -6.0
 """Log odds of a proposal. The likely are always checked."""
-_SURE = 3.0
 _WORTH_MORE, _POSED, _ROUNDS = -3.0, 4.0, 2
 """Second guesses are tried for an object that may be there, unless its pose is beyond doubt."""
-_DOUBTFUL = -4.0, 6.0
+_DOUBTFUL = -4.5, 5.5
 """These get a second look."""
 _POSES = 5
 _USUAL_TOKENS = 1000
@@ -90,13 +91,13 @@ class Search:
         if not leads:
             return []
         promises, made = self.judge.promise(np.array([lead.measures for lead in leads]))[:, 0], []
-        sure = [each for each in earlier if each.log_odds[0] > _SURE]
+        sure = [each for each in earlier if each.log_odds[0] > SURE]
         for rank, at in enumerate(np.argsort(-promises)):
             if promises[at] < (_HOPELESS if rank < 3 + len(tile.places) // _TOKENS_A_CHECK else _LIKELY):
                 break
             if not any(_explains(each, leads[at].swept.proposal, promises[at]) for each in sure):
                 made.append(self._checked(pixels, tile, leads[at], 32 if promises[at] > -2 else 16))
-                sure += made[-1:] if made[-1].log_odds[0] > _SURE else []
+                sure += made[-1:] if made[-1].log_odds[0] > SURE else []
         return made
 
     def _checked(self, pixels: Pixels, tile: Tile, lead: Lead, count: int) -> Hypothesis:

@@ -40,12 +40,18 @@ class Tile(NamedTuple):
     """The number of tokens that the whole photo has at this size."""
 
 
-def tiles_of(pixels: Pixels, backbone: Backbone, smallest_px: float, progress: Progress = silent) -> Iterator[Tile]:
+def zooms_for(pixels: Pixels, smallest_px: float) -> list[float]:
     """The finest first."""
     height, width = pixels.shape[:2]
-    zoom = max(_SMALLEST_SEEN_PX / smallest_px, min(PATCH * math.sqrt(_LEAST_TOKENS / (height * width)), _MOST_ZOOM))
-    level = pixels
-    while True:
+    zooms = [max(_SMALLEST_SEEN_PX / smallest_px, min(PATCH * math.sqrt(_LEAST_TOKENS / (height * width)), _MOST_ZOOM))]
+    while zooms[-1] * min(height, width) > _WHOLE_PX:
+        zooms.append(zooms[-1] / _RATIO)
+    return zooms
+
+
+def tiles_of(pixels: Pixels, backbone: Backbone, zooms: list[float], progress: Progress = silent) -> Iterator[Tile]:
+    (height, width), level = pixels.shape[:2], pixels
+    for zoom in zooms:
         columns, rows = (max(1, round(length * zoom / PATCH)) for length in (width, height))
         way = cv2.INTER_AREA if PATCH * rows < len(level) else cv2.INTER_CUBIC
         level = np.asarray(cv2.resize(level, (PATCH * columns, PATCH * rows), interpolation=way), np.uint8)
@@ -57,9 +63,6 @@ def tiles_of(pixels: Pixels, backbone: Backbone, smallest_px: float, progress: P
                 yield Tile(features[piece][own], places[piece][own].astype(np.float32), pitch, seen.size)
             if len(pieces) > _MANY_WINDOWS // 4:
                 progress("Searching a large photo", done, len(pieces))
-        if min(level.shape[:2]) <= _WHOLE_PX:
-            return
-        zoom /= _RATIO
 
 
 def _stitched(level: Pixels, backbone: Backbone, progress: Progress) -> tuple[Singles, np.ndarray]:
