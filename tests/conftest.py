@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from PIL import Image
 
 from station import Pose, Station
@@ -13,6 +15,27 @@ from station.simulators.render import BRIGHT, DARK, expose, framing, orbit, rend
 from station.testing import SceneStyle, built_in, make_scene
 
 FRAME = (192, 160)
+
+
+def pytest_configure():
+    # The workers, which inherit this, fill the cores already, and OpenBLAS's idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """A workspace that the first worker to need it builds, by `build(station, scratch)`. Each gets a copy."""
+    own = tmp_path_factory.getbasetemp()
+    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def get(name, build):
+        with FileLock(common / f"{name}.lock"):
+            if not (original := common / f"{name}-original").exists():
+                build(station := Station((scratch := tmp_path_factory.mktemp(name)) / "workspace"), scratch)
+                station.workspace.root.rename(original)
+        return Station(shutil.copytree(original, own / name))
+
+    return get
 
 
 @pytest.fixture(scope="session")
@@ -53,14 +76,15 @@ def scene():
 
 
 @pytest.fixture(scope="session")
-def trained(write_frames, tmp_path_factory):
+def trained(write_frames, built_once):
     """Three objects in colour and in grey. Tests that change it take `trained_copy`."""
-    folder = tmp_path_factory.mktemp("trained")
     angles = [(phi_x, phi_y) for phi_x in range(0, 61, 12) for phi_y in range(0, 360, 12)]
-    station = Station(folder / "workspace")
-    station.import_folder(write_frames(folder / "frames", ["cup", "duck", "truck"], angles))
-    assert not station.train(method="paper").problems + station.train(method="paper", grey=True).problems
-    return station
+
+    def build(station, scratch):
+        station.import_folder(write_frames(scratch / "frames", ["cup", "duck", "truck"], angles))
+        assert not station.train(method="paper").problems + station.train(method="paper", grey=True).problems
+
+    return built_once("trained", build)
 
 
 @pytest.fixture
@@ -69,14 +93,15 @@ def trained_copy(trained, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def learned(write_frames, tmp_path_factory):
+def learned(write_frames, built_once):
     """A duck and a truck, by the learned method, from 12 to 48 degrees. Tests that change it take `learned_copy`."""
-    folder = tmp_path_factory.mktemp("learned")
     angles = [(phi_x, (phi_y + phi_x) % 360) for phi_x in (12, 30, 48) for phi_y in range(0, 360, 30)]
-    station = Station(folder / "workspace")
-    station.import_folder(write_frames(folder / "frames", ["duck", "truck"], angles, lights=(BRIGHT,)))
-    assert not station.train(method="learned").problems
-    return station
+
+    def build(station, scratch):
+        station.import_folder(write_frames(scratch / "frames", ["duck", "truck"], angles, lights=(BRIGHT,)))
+        assert not station.train(method="learned").problems
+
+    return built_once("learned", build)
 
 
 @pytest.fixture

@@ -26,13 +26,15 @@ def make_rig():
 
 
 @pytest.fixture(scope="session")
-def measured(tmp_path_factory):
+def measured(built_once):
     """A crooked rig's workspace, calibrated, with a capture of the cup."""
-    station, rig = Station(tmp_path_factory.mktemp("measured")), crooked_rig()
-    station.calibrate(rig=rig)
-    assert rig.clock.now() < 300 and not rig.world.lit
-    station.capture("cup", rig=crooked_rig())
-    return station
+
+    def build(station, _):
+        station.calibrate(rig=(rig := crooked_rig()))
+        assert rig.clock.now() < 300 and not rig.world.lit
+        station.capture("cup", rig=crooked_rig())
+
+    return built_once("measured", build)
 
 
 @pytest.fixture

@@ -1,9 +1,12 @@
 import json
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from station.cli.app import main
 from station.testing import SceneStyle, built_in, write_scenes
 
 
@@ -15,8 +18,23 @@ def photos(tmp_path):
 
 
 @pytest.fixture
-def station(command, trained):
-    return lambda *arguments: command("--workspace", trained.workspace.root, *arguments, "--method", "paper")
+def here(monkeypatch, capsys):
+    """As `command`, but in this process, which saves a second or two of imports each time."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["station", *map(str, arguments)])
+        monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it.
+        with pytest.raises(SystemExit) as ended:
+            main()
+        stdout, stderr = capsys.readouterr()
+        return SimpleNamespace(returncode=ended.value.code, stdout=stdout, stderr=stderr)
+
+    return run
+
+
+@pytest.fixture
+def station(here, trained):
+    return lambda *arguments: here("--workspace", trained.workspace.root, *arguments, "--method", "paper")
 
 
 def test_recognize_prints_a_line_a_photo_and_fails_for_a_bad_one(station, photos, tmp_path):
@@ -56,17 +74,20 @@ def test_evaluate_fails_below_a_required_rate(station, photos):
     assert "75.00 %, below the 80 %" in done.stderr
 
 
-def test_the_demo_ends_by_naming_its_picture(command, tmp_path):
+def test_the_papers_demo_needs_no_download_and_ends_by_naming_its_picture(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     done = command("demo", "--method", "paper", cwd=tmp_path)
     assert done.returncode == 0
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numba" in imported and not {"huggingface_hub", "onnx", "onnxruntime", "safetensors"} & imported
     assert float(done.stdout.split("class")[1].split()[0]) >= 95
     with Image.open(done.stdout.splitlines()[-1].partition(": ")[2]) as picture:
         assert picture.width > 1000
 
 
-def test_the_demo_keeps_out_of_other_folders(command, tmp_path):
+def test_the_demo_keeps_out_of_other_folders(here, tmp_path):
     (tmp_path / "notes.txt").touch()
-    assert command("demo", tmp_path).returncode == 1
+    assert here("demo", tmp_path).returncode == 1
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import zipfile
 
 import huggingface_hub
@@ -83,21 +81,6 @@ def test_without_the_hub_nothing_falls_back_to_the_papers_method(learned, write_
             attempt()
         assert_both_ways_out(caught.value)
     assert not list(models(station).rglob("*.npz"))
-
-
-def test_the_papers_method_loads_nothing_of_the_hub(write_frames, tmp_path):
-    frames = write_frames(tmp_path / "frames", ["duck"], [(30, 0), (30, 20)])
-    script = """
-import sys, station.demo
-lab = station.Station("lab")
-lab.import_folder("frames")
-assert lab.train(method="paper").built == ["duck"]
-assert lab.recognizer(method="paper").recognize("frames/0.bmp")
-print(*sys.modules)
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=frames.parent)
-    assert done.returncode == 0, done.stderr
-    assert not {"huggingface_hub", "onnx", "onnxruntime", "safetensors"} & set(done.stdout.split())
 
 
 @pytest.mark.parametrize("made", [True, False])
