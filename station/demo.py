@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -18,19 +19,42 @@ from station.rig.config import init, load_config
 from station.simulators.objects import built_in
 from station.simulators.scenes import SceneStyle, write_scenes
 from station.training.run import train
-from station.workspace.models import Method
+from station.workspace.models import DEFAULT_METHOD, Method
 from station.workspace.store import Workspace
 
 OBJECTS = ("cup", "duck", "truck", "house", "rocket", "bottle")
 STEP_DEG = 15.0
-PHOTOS = 60
 
 _MARK = ".demo"
 _SHEET_WIDTH, _MARGIN, _HEADING = 1272, 12, 40
 
 
+class _Show(NamedTuple):
+    """The photos that a method is meant for."""
+
+    words: str
+    count: int
+    per_photo: tuple[int, int]
+    style: SceneStyle
+    columns: int
+
+
+_SHOWS: dict[Method, _Show] = {
+    "learned": _Show(
+        words="up to four in each, at any roll and size",
+        count=24,
+        per_photo=(1, 4),
+        style=SceneStyle(background="strangers", size=(640, 480), phi_z=(-180, 180), t_z=(55, 135)),
+        columns=3,
+    ),
+    "paper": _Show(
+        words="from new angles", count=60, per_photo=(1, 1), style=SceneStyle(background="strangers"), columns=4
+    ),
+}
+
+
 def run_demo(
-    folder: Path, *, method: Method = "paper", progress: Progress = silent, say: Callable[[str], None] = print
+    folder: Path, *, method: Method = DEFAULT_METHOD, progress: Progress = silent, say: Callable[[str], None] = print
 ) -> tuple[Evaluation, Path]:
     """The rates on photos that training never saw, and a picture of frames and answers."""
     if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
@@ -47,21 +71,22 @@ def run_demo(
     if problems := train(workspace, method=method, progress=progress).problems:
         raise StationError(problems[0])
 
-    say(f"Recognising them in {PHOTOS} cluttered photos, from new angles and under another light")
+    show = _SHOWS[method]
+    say(f"Recognising them in {show.count} cluttered photos, {show.words} and under another light")
     camera = load_config(workspace).camera
     known, rng = {name: built_in(name) for name in OBJECTS}, np.random.default_rng(0)
-    style = SceneStyle(background="strangers")
-    photos = write_scenes(folder / "photos", known, (camera.width, camera.height), rng, count=PHOTOS, style=style)
+    scenes, size = folder / f"photos-{method}", (camera.width, camera.height)
+    photos = write_scenes(scenes, known, size, rng, count=show.count, per_photo=show.per_photo, style=show.style)
     recognizer = Recognizer(workspace, method=method)
-    evaluation = evaluate(folder / "photos", recognizer.answer, progress=progress)
+    evaluation = evaluate(scenes, recognizer.answer, progress=progress)
 
     passes = [workspace.passes(name)[0] for name in OBJECTS]
     frames = [held.path(held.frames()[index]) for index in (102, 173) for held in passes]
-    shown = [read_photo(photo).pixels for photo in photos[:8]]
+    shown = [read_photo(photo).pixels for photo in photos[: 2 * show.columns]]
     picture = folder / "demo.jpg"
     sheet = _sheet(
         ("Captured", 6, [read_photo(frame).pixels for frame in frames]),
-        ("Recognised", 4, [draw(pixels, recognizer.recognize(pixels)) for pixels in shown]),
+        ("Recognised", show.columns, [draw(pixels, recognizer.recognize(pixels)) for pixels in shown]),
     )
     save_jpeg(sheet, picture)
     return evaluation, picture
