@@ -44,8 +44,8 @@ def kills(root: Path, witness: Witness, options, undisturbed_s: float) -> tuple[
     rng, done, rounds, before = random.Random(options.seed), 0, 1, root.with_name("before") / "models"
     while done < options.kills:
         process = start(training(root, options.method), root)
-        time.sleep(rng.uniform(0, undisturbed_s * min(1, 4 / options.kills)) if done % 2 else 0)
-        partial, left = set(root.glob("models/**/.*.partial")), 0 if done % 2 else rng.randint(1, 2)
+        time.sleep(rng.uniform(0, undisturbed_s * min(1, 8 / options.kills)) if done % 2 else 0)
+        partial, left = set(root.glob("models/**/.*.partial")), 0 if done % 2 else rng.randint(1, 4)
         while left and process.poll() is None:
             time.sleep(0.002)
             if new := set(root.glob("models/**/.*.partial")) - partial:
@@ -66,7 +66,7 @@ def kills(root: Path, witness: Witness, options, undisturbed_s: float) -> tuple[
 def disk(root: Path, witness: Witness, options, undisturbed_s: float) -> tuple[str, bool]:
     """The models are copied to a disk with room for half of what is to come, and back."""
     now, then = (
-        sum(path.stat().st_size for path in (each / "models").rglob("*"))
+        sum({(state := path.stat()).st_ino: state.st_size for path in (each / "models").rglob("*")}.values())
         for each in (root, root.with_name("undisturbed"))
     )
     models, after = root / "models", root / "after"

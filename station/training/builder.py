@@ -24,6 +24,8 @@ class Examinee(NamedTuple):
     finder: "Finder"
     rule: "Rule"
     subjects: Mapping[str, "Subject"]
+    alike: Sequence[str] = ()
+    """Look-alikes that the finder's claims would not show."""
 
 
 class Builder(Protocol):

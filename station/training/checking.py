@@ -37,6 +37,7 @@ def self_check(name: str, trial: Trial, examinee: Examinee) -> Check:
         showings=tuple(showings),
         coverage=trial.coverage,
         symmetry=describe(symmetry) if (symmetry := examinee.subjects[name].symmetry) else "",
+        alike=tuple(examinee.alike),
         notes=tuple(trial.notes),
         picture=_picture(portrait.pixels),
     )

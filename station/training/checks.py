@@ -48,6 +48,7 @@ class Check(Record, frozen=True):
     showings: tuple[Showing, ...]
     coverage: Coverage
     symmetry: str
+    alike: tuple[str, ...] = ()
     notes: tuple[str, ...]
     picture: str
 
@@ -67,7 +68,8 @@ class Check(Record, frozen=True):
             each.model_copy(update={key: new for key in ("taken_for", "resembles") if getattr(each, key) == old})
             for each in self.showings
         )
-        return self.model_copy(update={"showings": tuple(showings)})
+        alike = filter(None, (new if each == old else each for each in self.alike))
+        return self.model_copy(update={"showings": tuple(showings), "alike": tuple(alike)})
 
 
 def score_of(showings: Sequence[Showing]) -> float:

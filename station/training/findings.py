@@ -47,7 +47,7 @@ def rates_of(check: Check) -> dict[Kind, Rate | None]:
 
 
 def weak_viewpoints(check: Check) -> list[Weak]:
-    """Where half or more went wrong. One miss in clutter proves nothing, but one in a plain frame does."""
+    """Where half or more went wrong. Two misses in clutter can be chance, but not one in a plain frame."""
     cells: defaultdict[tuple[tuple[int, int], tuple[int, int]], list[Showing]] = defaultdict(list)
     for showing in check.showings:
         band = next((band for band in _BANDS if showing.phi_x < band[1]), _BANDS[-1])
@@ -56,7 +56,7 @@ def weak_viewpoints(check: Check) -> list[Weak]:
     weak = []
     for (band, side), own in sorted(cells.items()):
         missed = [showing for showing in own if not showing.sound]
-        if 2 * len(missed) >= len(own) and (len(missed) > 1 or missed[0].kind != "clutter"):
+        if 2 * len(missed) >= len(own) and (len(missed) > 2 or any(showing.kind != "clutter" for showing in missed)):
             weak.append(Weak(band, side, len(own), len(missed)))
     return weak
 
@@ -66,8 +66,12 @@ def look_alikes(checks: Mapping[str, Check]) -> dict[str, list[LookAlike]]:
     pairs: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for name, check in checks.items():
         mistaken = Counter(showing.taken_for for showing in check.showings)
-        for other, count in Counter(showing.taken_for or showing.resembles for showing in check.showings).items():
-            if other and other in checks and (count >= _RESEMBLING * len(check.showings) or mistaken[other] > 1):
+        passing = Counter(showing.taken_for or showing.resembles for showing in check.showings)
+        for other in filter(None, {*passing, *check.alike}):
+            is_alike = (
+                other in check.alike or passing[other] >= _RESEMBLING * len(check.showings) or mistaken[other] > 1
+            )
+            if is_alike and other in checks:
                 pairs[name][other] = pairs[other][name] = pairs[name].get(other, 0) + mistaken[other]
     return {name: [LookAlike(*pair) for pair in sorted(others.items())] for name, others in pairs.items()}
 
@@ -83,7 +87,7 @@ def advice(check: Check, weak: Sequence[Weak], alike: Sequence[LookAlike]) -> It
         yield f"Capture in finer steps: it has no view between table angles {seen.gap_from_deg}° and {end}°."
     if seen.highest_deg - seen.lowest_deg < _NARROW_DEG:
         yield f"Add higher or lower views: all lie at elevations from {seen.lowest_deg}° to {seen.highest_deg}°."
-    if confused := [each.name for each in alike if each.mistaken]:
+    if confused := [each.name for each in alike if each.mistaken > 1]:
         yield (
             f"It is confused with {', '.join(confused)}. Capture what tells them apart more closely, "
             "or recognise it from several views with `--together`."

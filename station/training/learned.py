@@ -13,7 +13,7 @@ from station.errors import StationError
 from station.learned.model import FORMAT, MARGIN, Model, head_of
 from station.photos import Pixels
 from station.progress import Progress
-from station.training import naming
+from station.training import likeness, naming
 from station.training.builder import Digests, Examinee, seeded
 from station.training.negatives import Negatives
 from station.training.once import once
@@ -33,8 +33,8 @@ RECIPE = 1
 """Raised whenever the same frames would give a better model."""
 _COMPANION_VIEWS = 10
 _TRIAL_PX, _TRIAL_REACH_PX = 224, 72
-_LEAST_SEEN = 0.7
-"""An object that shows less of itself in a scene does not count in the self-check."""
+_LEAST_SEEN, _LEAST_RADIUS_PX = 0.7, 36
+"""An object that shows less of itself in a scene, or is smaller than recognition looks for, does not count."""
 
 
 class LearnedBuilder:
@@ -42,6 +42,7 @@ class LearnedBuilder:
         self._shelf, self._progress, self._settings = shelf, progress, recognition_settings(shelf.workspace)
         self._negatives = Negatives(self._settings.negatives)
         self._backbone, self._examinee = once(self._load_backbone), once(self._load_examinee)
+        self._glances = once(self._staged_glances)
         self._surroundings, self._surroundings_digest = once(self._negatives.photos), once(self._negatives.digest)
 
     def settings_mark(self) -> str:
@@ -105,7 +106,11 @@ class LearnedBuilder:
         return naming.update(self._shelf, folder, digests, self._progress)
 
     def examinee(self, name: str) -> Examinee:
-        return self._examinee()
+        return self._examinee()._replace(alike=likeness.alike(name, self._glances()))
+
+    def _staged_glances(self) -> dict[str, Pixels]:
+        paths = self._shelf.all_staged()
+        return {name: likeness.glances_of(Model.load(path).templates.pictures) for name, path in paths.items()}
 
     def _load_backbone(self) -> "Backbone":
         from station.learned.backbone import Backbone
@@ -145,7 +150,8 @@ def _scenes(album: "Album", surroundings: Sequence[Pixels], rng: np.random.Gener
         for index, instance in enumerate(scene.instances):
             (a, b, x), (c, d, y) = instance.scene_from_view.tolist()
             radius, cover = (a * d - b * c) ** 0.5, np.mean(album.cutout(instance.view, 0)[..., 3] > 127)
-            if np.sum(scene.owners == index) >= _LEAST_SEEN * cover * (2 * MARGIN * radius) ** 2:
+            seen = np.sum(scene.owners == index) / (cover * (2 * MARGIN * radius) ** 2)
+            if seen >= _LEAST_SEEN and radius >= _LEAST_RADIUS_PX:
                 phi_x, phi_y = album.angles[instance.view].tolist()
                 roll = float(np.degrees(np.arctan2(b - c, a + d)))
                 targets.append(Target("clutter", phi_x, phi_y, roll, x, y, radius))

@@ -133,7 +133,7 @@ def _look_alikes(objects: Sequence[Entry]) -> Iterator[str]:
     pairs = [(each["name"], other) for each in objects if each["check"] for other in each["check"]["look_alikes"]]
     ranked = sorted((-other["mistaken"], name, other["name"]) for name, other in pairs if name < other["name"])
     if ranked:
-        yield "Each of a pair would be answered for the other, if that were unknown."
+        yield "The two of a pair look much the same, or one was taken for the other in a self-check."
         yield charts.long_table(("Object", "Looks like", "Times confused"), [(a, b, f"{-n}") for n, a, b in ranked])
 
 

@@ -15,7 +15,6 @@ from station.training.once import once
 from station.training.sources import Sources
 from station.workspace.files import store_file
 from station.workspace.models import Shelf
-from station.workspace.names import name_of
 from station.workspace.versions import Version
 
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ class PaperBuilder:
         return Examinee(finder, above_the_largest_gap, finder.subjects)
 
     def _staged_looks(self) -> dict[str, Floats]:
-        return {name_of(path.stem): _look(Model.load(path)) for path in sorted(self._shelf.stage.glob("[!.]*.npz"))}
+        return {name: _look(Model.load(path)) for name, path in self._shelf.all_staged().items()}
 
 
 def _look(model: Model) -> Floats:

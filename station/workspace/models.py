@@ -38,6 +38,9 @@ class Shelf:
     def staged(self, name: str) -> Path:
         return self.stage / self.path(name).name
 
+    def all_staged(self) -> dict[str, Path]:
+        return {name_of(path.stem): path for path in sorted(self.stage.glob("[!.]*.npz"))}
+
     def accept_advice(self, name: str) -> str:
         return f"to use the newer one, run `{self.command} --accept {shlex.quote(name)}`"
 

@@ -4,7 +4,8 @@ import pytest
 
 from station import Station
 from station.learned import heads
-from station.learned.model import Namer
+from station.learned.model import Model, Namer
+from station.training.likeness import alike, glances_of
 
 
 def shelf(station):
@@ -59,3 +60,11 @@ def test_a_pack_with_weights_needs_no_hub(learned, answer, tmp_path, monkeypatch
     there = Station(tmp_path / "there")
     assert not there.unpack(tmp_path / "whole.zip").needs_weights
     assert answer(there.recognizer(method="learned"), learned, "duck").name == "duck"
+
+
+def test_a_look_alike_is_found_however_it_stood_on_the_table(learned):
+    duck, truck = (Model.load(shelf(learned) / f"{name}.npz").templates.pictures for name in ("duck", "truck"))
+    twin = duck[::-1].copy()
+    twin[:, 22:30, 22:30, :3] = 30
+    glances = {"duck": glances_of(duck), "truck": glances_of(truck), "twin": glances_of(twin)}
+    assert (alike("duck", glances), alike("truck", glances)) == (["twin"], [])

@@ -39,11 +39,11 @@ def test_weak_viewpoints_are_where_the_misses_gather(small):
     showings = [showing("left_out", 10, phi_y, phi_y < 270) for phi_y in range(0, 360, 45)]
     showings += [
         showing("clutter", 45, 10, False),
-        showing("clutter", 80, 10, False),
+        *[showing("clutter", 80, 10, False)] * 2,
         showing("clutter", 90, 200, False),
     ]
     [path] = small.workspace.root.glob("models/paper/versions/cup/*/check.json")
     check = Check.load(path).model_copy(update={"showings": showings})
     weak = weak_viewpoints(check)
-    assert weak == [((0, 30), (270, 360), 2, 2), ((60, 90), (0, 360), 2, 2)]
+    assert weak == [((0, 30), (270, 360), 2, 2), ((60, 90), (0, 360), 3, 3)]
     assert "elevation 0° to 30°, table at 270° to 360°; elevation 60° to 90°." in next(advice(check, weak, []))
