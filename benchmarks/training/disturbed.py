@@ -65,14 +65,14 @@ def kills(root: Path, witness: Witness, options, undisturbed_s: float) -> tuple[
 
 def disk(root: Path, witness: Witness, options, undisturbed_s: float) -> tuple[str, bool]:
     """The models are copied to a disk with room for half of what is to come, and back."""
-    now, then = (
-        sum({(state := path.stat()).st_ino: state.st_size for path in (each / "models").rglob("*")}.values())
-        for each in (root, root.with_name("undisturbed"))
-    )
+    before, undisturbed = root.with_name("before"), root.with_name("undisturbed")
+    room = sum({(state := path.stat()).st_ino: state.st_size for path in before.glob("models/**/*")}.values())
+    made = (path.relative_to(undisturbed) for path in undisturbed.glob("models/*/versions/**/*.npz"))
+    room += sum((undisturbed / path).stat().st_size for path in made if not (before / path).exists()) // 2
     models, after = root / "models", root / "after"
     script = 'mount -t tmpfs -o size=$1 none "$2" && cp -a "$3/." "$2" && { "${@:5}"; s=$?; cp -a "$2" "$4"; exit $s; }'
-    places = [str(each) for each in (models, root.with_name("before") / "models", after)]
-    command = ["unshare", "-rm", "bash", "-c", script, "-", str((now + then) // 2), *places]
+    places = [str(each) for each in (models, before / "models", after)]
+    command = ["unshare", "-rm", "bash", "-c", script, "-", str(room), *places]
     done = subprocess.run([*command, *training(root, options.method)], capture_output=True, text=True)
     if not after.exists():
         return f"no small disk could be made: {done.stderr.strip()}", False

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
@@ -21,7 +20,8 @@ from station.workspace.store import Workspace
 
 CONNECT_S, PATIENCE_S = 10, 120
 """How long to wait for the scheduler, and for it to have any worker."""
-_LOOK_S = 5
+_LOOK_S, _LOOKS = 0.05, 40
+"""The scheduler is asked for its workers after so many looks at the tasks."""
 _STARTING = Lock()
 
 
@@ -86,14 +86,12 @@ class Cluster:
         return self._client
 
     def _finished(self, futures: list[Any]) -> list[Any]:
-        from distributed import as_completed
-
         manned = time.monotonic()
         while time.monotonic() - manned < PATIENCE_S:
-            with suppress(TimeoutError):
-                next(as_completed(futures, loop=self._client.loop, timeout=_LOOK_S))  # type: ignore[no-untyped-call]
-            if done := [future for future in futures if future.done()]:
-                return done
+            for _ in range(_LOOKS):
+                if done := [future for future in futures if future.done()]:
+                    return done
+                time.sleep(_LOOK_S)
             if self._client.nthreads():
                 manned = time.monotonic()
         raise StationError(f"{self._address}: has had no worker for {PATIENCE_S} s; start one with `dask worker`")

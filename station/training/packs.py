@@ -71,7 +71,7 @@ def pack(
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as out,
     ):
         for place, path in sources.items():
-            out.writestr(place, data := path.read_bytes())
+            out.writestr(place, data := path.read_bytes(), zipfile.ZIP_STORED if place == WEIGHTS else None)
             digests[place] = hashlib.sha256(data).hexdigest()
             progress("Packing", len(digests), len(sources))
         out.writestr(MANIFEST, _Manifest(format=1, files=digests, credit=_CREDIT * weights).model_dump_json(indent=1))

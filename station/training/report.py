@@ -30,7 +30,7 @@ def write_report(shelf: Shelf, standings: Mapping[str, Standing], trained: Train
     objects = [
         {
             "name": name,
-            "state": state_of.get(name, "not rebuilt" if standing.in_use else "no model"),
+            "state": state_of.get(name, "not rebuilt" if shelf.path(name).exists() else "no model"),
             "held_because": Versions(shelf, name).choice().reason if state_of.get(name) == "held" else None,
             "problems": standing.problems,
             "previous_score": earlier.get(name),

@@ -62,6 +62,9 @@ def train(
         except StationError as error:
             run.trained.problems.append(str(error))
             raise
+        except KeyboardInterrupt:
+            run.trained.problems.append("training was interrupted; train again to go on")
+            raise
         finally:
             run.conclude()
     return run.trained
@@ -79,10 +82,12 @@ class _Run:
         memo = Memo(shelf, builder.settings_mark(), names)
         unchanged = memo.unchanged()
         self._standings = dict.fromkeys(names, Standing()) | unchanged
-        for name, standing in self._each(
-            "Looking", {n: partial(Tasks.survey, name=n) for n in names if n not in unchanged}
-        ):
-            self._standings[name] = standing
+        calls = {name: partial(Tasks.survey, name=name) for name in names if name not in unchanged}
+        for name, found in self._team.run("Looking", calls):
+            if isinstance(found, Failure):
+                # Its model must stay known to the namer, whatever state its frames are in.
+                found = Standing(in_use=Tasks(shelf).in_use(name), problems=(found.line,))
+            self._standings[name] = found
         if due := self._due():
             self._check(self._built(due))
         # It takes a moment, and is not worth waking a cluster for, if the models have not changed.
@@ -167,7 +172,7 @@ class _Run:
                 self._fail(name, str(error))
 
     def _each(
-        self, title: str, calls: Mapping[str, Callable[[Tasks], Result]], logged: str = ""
+        self, title: str, calls: Mapping[str, Callable[[Tasks], Result]], logged: str
     ) -> Iterator[tuple[str, Result]]:
         """The results of those that succeed."""
         for done, (name, result) in enumerate(self._team.run(title, calls), 1):
@@ -175,8 +180,7 @@ class _Run:
                 self._fail(name, result.line)
             else:
                 yield name, result
-            if logged:
-                self._log(f"{name}: {'failed' if isinstance(result, Failure) else logged} ({done} of {len(calls)})")
+            self._log(f"{name}: {'failed' if isinstance(result, Failure) else logged} ({done} of {len(calls)})")
 
     def _together(self, call: Callable[[Tasks], None]) -> None:
         for _, result in self._team.run("Preparing", {_ALL: call}):

@@ -58,14 +58,10 @@ class Tasks:
     def survey(self, name: str) -> Standing:
         """Reads the journals and what training kept, and deletes what is damaged of that."""
         in_use = self.in_use(name)
-        try:
-            sources = sources_of(self.shelf.workspace, name, progress=self._progress)
-            problems, notes = [*sources.unfinished], [*sources.apart]
-            notes += [note for held, _ in sources.passes for note in nominal_note(held)]
-            wanted = self.builder.digest(sources) if sources.passes else None
-            finished = bool(wanted and self._tidied(name, wanted, sources))
-        except (StationError, OSError) as error:
-            return Standing(in_use=in_use, problems=(_line(name, error),))
+        sources = sources_of(self.shelf.workspace, name, progress=self._progress)
+        problems, notes = [*sources.unfinished], [*sources.apart]
+        notes += [note for held, _ in sources.passes for note in nominal_note(held)]
+        wanted = self.builder.digest(sources) if sources.passes else None
         if not wanted and not in_use and self.shelf.path(name).exists():
             problems.append(f"{self.shelf.path(name)}: is damaged, and has no frames to be rebuilt from; remove it")
         elif not wanted and not problems:
@@ -74,7 +70,7 @@ class Tasks:
         return Standing(
             in_use=in_use,
             wanted=wanted,
-            finished=finished,
+            finished=bool(wanted and self._tidied(name, wanted, sources)),
             lasting=not sources.apart,
             problems=tuple(problems),
             notes=tuple(notes),

@@ -60,7 +60,8 @@ def rename(workspace: Workspace, old: str, new: str) -> None:
     old, new, begun = clean_name(old), clean_name(new), workspace.root / "models" / ".renaming"
     intent = json.dumps([old, new]).encode()
     with _changing(workspace, _known(workspace, old)):
-        if not (begun.exists() and begun.read_bytes() == intent):
+        both = all(_pass_folders(workspace.folder(name)) for name in (old, new))
+        if both or not (begun.exists() and begun.read_bytes() == intent):
             if taken := [each for each in _names(workspace) if each.casefold() == new.casefold() and each != old]:
                 raise StationError(f"{taken[0]}: exists already; choose another name, or remove that object first")
             if new == old:

@@ -24,7 +24,13 @@ def test_a_cluster_builds_what_one_machine_does(small, report, monkeypatch):
             patch.setattr(cluster, "store_file", lambda *_: None)
             small.train(method="paper", scheduler=dask.scheduler_address)
         assert small.train(method="paper", scheduler=dask.scheduler_address).built == ["cup", "duck"]
-    assert results() == local
+        assert results() == local
+        with distributed.Client(dask) as client:
+            client.retire_workers(list(client.nthreads()), close_workers=True)
+        (folder / "cup.npz").unlink()
+        monkeypatch.setattr(cluster, "PATIENCE_S", 0.01)
+        with pytest.raises(StationError, match="has had no worker"):
+            small.train(method="paper", scheduler=dask.scheduler_address)
 
 
 def test_an_address_without_a_scheduler_is_named(small, monkeypatch):
