@@ -86,7 +86,8 @@ def _figure(rng: np.random.Generator, paint: Paint) -> list[Part]:
     parts, z = [], 0.0
     for radius in np.sort(rng.uniform(14, 38, rng.integers(2, 4)))[::-1]:
         z += 0.7 * radius
-        parts.append(ball(radius, paint()).stretched(*rng.uniform(0.75, 1.35, 2), 1).moved(*rng.uniform(-9, 9, 2), z))
+        body, (wide, deep), (x, y) = ball(radius, paint()), rng.uniform(0.75, 1.35, 2), rng.uniform(-9, 9, 2)
+        parts.append(body.stretched(wide, deep, 1).moved(x, y, z))
         z += 0.7 * radius
     limb = tube(smooth([(0, z / 2), (45, rng.uniform(0.3, 0.6) * z), (52, z)]), rng.uniform(4, 8), paint())
     return [*parts, limb.turned("z", rng.uniform(0, 360))]

@@ -77,6 +77,7 @@ class Cost(NamedTuple):
     wall_s: float
     cpu_s: float
     peak_mb: float
+    """An upper bound: Linux starts a process's peak at its parent's size."""
     code: int
 
     def __str__(self) -> str:

@@ -84,9 +84,9 @@ def advice(check: Check, weak: Sequence[Weak], alike: Sequence[LookAlike]) -> It
         yield f"Add views, or look at the masks and the focus, at: {'; '.join(each.words() for each in weak)}."
     if seen.gap_deg > _WIDE_GAP_DEG and "any turn" not in check.symmetry:
         end = (seen.gap_from_deg + seen.gap_deg) % 360
-        yield f"Capture in finer steps: it has no view between table angles {seen.gap_from_deg}° and {end}°."
+        yield f"Add views: it has none between table angles {seen.gap_from_deg}° and {end}°."
     if seen.highest_deg - seen.lowest_deg < _NARROW_DEG:
-        yield f"Add higher or lower views: all lie at elevations from {seen.lowest_deg}° to {seen.highest_deg}°."
+        yield f"Add higher or lower views: all lie near an elevation of {(seen.lowest_deg + seen.highest_deg) // 2}°."
     if confused := [each.name for each in alike if each.mistaken > 1]:
         yield (
             f"It is confused with {', '.join(confused)}. Capture what tells them apart more closely, "

@@ -50,13 +50,17 @@ def page_of(report: Entry, checks: Mapping[str, Check], shelf: Shelf) -> bytes:
 
 
 def _needs_care(entry: Entry) -> bool:
-    return bool(entry["problems"] or entry["held_because"] or (entry["check"] and entry["check"]["recapture"]))
+    return _is_troubled(entry) or bool(entry["check"] and entry["check"]["recapture"])
+
+
+def _is_troubled(entry: Entry) -> bool:
+    return bool(entry["problems"] or entry["held_because"] or entry["warning"])
 
 
 def _urgency(entry: Entry) -> tuple[bool, float, str]:
     rates = [entry["check"][kind] for kind in _KINDS if entry["check"][kind]] if entry["check"] else []
     right = sum(rate["posed"] for rate in rates) / max(sum(rate["shown"] for rate in rates), 1)
-    return not (entry["problems"] or entry["held_because"]), right, entry["name"]
+    return not _is_troubled(entry), right, entry["name"]
 
 
 def _summary(report: Entry, needy: int) -> Iterator[str]:
@@ -113,13 +117,15 @@ def _card(entry: Entry, check: Check | None, shelf: Shelf) -> Html:
     if entry["held_because"] and not parts:
         line = f"It keeps its earlier model, as {entry['held_because']}; {shelf.accept_advice(entry['name'])}."
         parts.append(pages.paragraph(line, "warning"))
+    if entry["warning"]:
+        parts.append(pages.paragraph(entry["warning"], "warning"))
     if check and (found := entry["check"]):
         parts += [*found["recapture"], *found["notes"]]
         if rows := [
             (Weak(**each).words(), f"{each['missed']} of {each['shown']}") for each in found["weak_viewpoints"]
         ]:
             parts.append(pages.table(("Weak viewpoint", "Wrong"), rows))
-        parts += [_miss(showing) for showing in check.showings if showing.picture and found["recapture"]]
+        parts += [_miss(showing) for showing in check.showings if showing.picture]
     return pages.card(entry["name"], *parts)
 
 

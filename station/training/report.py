@@ -15,6 +15,9 @@ from station.workspace.files import store_file, storing
 from station.workspace.models import Shelf
 from station.workspace.versions import Versions
 
+_NOTED_DROP = 10
+"""In points: too little to hold a model back, but worth a look."""
+
 
 def write_report(shelf: Shelf, standings: Mapping[str, Standing], trained: Trained, general: list[str]) -> Path:
     """`general` are the problems that belong to no one object."""
@@ -27,12 +30,20 @@ def write_report(shelf: Shelf, standings: Mapping[str, Standing], trained: Train
             earlier[name] = round(score_of(check.showings), 1)
     alike, states = look_alikes(checks), {"built": trained.built, "current": trained.current, "held": trained.held}
     state_of = {name: state for state, names in states.items() for name in names}
+    dropped = {
+        name: f"{name}: its new model scores {now:.0f} %, and the previous scored {earlier[name]:.0f} %; "
+        "if the new frames are wrong, `station restore` brings that back"
+        for name in trained.built
+        if name in checks and (now := score_of(checks[name].showings)) <= earlier.get(name, 0) - _NOTED_DROP
+    }
+    trained.notes += dropped.values()
     objects = [
         {
             "name": name,
             "state": state_of.get(name, "not rebuilt" if shelf.path(name).exists() else "no model"),
             "held_because": Versions(shelf, name).choice().reason if state_of.get(name) == "held" else None,
             "problems": standing.problems,
+            "warning": dropped.get(name),
             "previous_score": earlier.get(name),
             "check": _findings(checks[name], alike.get(name, [])) if name in checks else None,
         }

@@ -115,6 +115,7 @@ def test_a_worse_model_is_held_back_until_it_is_accepted(small, ring, answer, re
 
     assert run(small, "train", "--method", "paper", "--accept", "cup").stdout.startswith("Trained 1 object")
     assert report(small)["cup"]["check"]["score"] < report(small)["cup"]["previous_score"]
+    assert "station restore" in report(small)["cup"]["warning"]
     assert small.recognizer(method="paper").notes == []
 
 
