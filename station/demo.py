@@ -22,7 +22,6 @@ from station.training.run import train
 from station.workspace.models import DEFAULT_METHOD, Method
 from station.workspace.store import Workspace
 
-OBJECTS = ("cup", "duck", "truck", "house", "rocket", "bottle")
 STEP_DEG = 15.0
 
 _MARK = ".demo"
@@ -30,10 +29,13 @@ _SHEET_WIDTH, _MARGIN, _HEADING = 1272, 12, 40
 
 
 class _Show(NamedTuple):
-    """The photos that a method is meant for."""
+    """As many objects as a method learns in a few minutes, and the photos that it is meant for."""
 
+    objects: tuple[str, ...]
+    frames: tuple[int, ...]
+    """Those of each object that the picture shows."""
     words: str
-    count: int
+    photos: int
     per_photo: tuple[int, int]
     style: SceneStyle
     columns: int
@@ -41,14 +43,22 @@ class _Show(NamedTuple):
 
 _SHOWS: dict[Method, _Show] = {
     "learned": _Show(
+        objects=("cup", "duck", "truck", "house"),
+        frames=(102, 173, 226),
         words="up to four in each, at any roll and size",
-        count=24,
+        photos=24,
         per_photo=(1, 4),
         style=SceneStyle(background="strangers", size=(640, 480), phi_z=(-180, 180), t_z=(55, 135)),
         columns=3,
     ),
     "paper": _Show(
-        words="from new angles", count=60, per_photo=(1, 1), style=SceneStyle(background="strangers"), columns=4
+        objects=("cup", "duck", "truck", "house", "rocket", "bottle"),
+        frames=(102, 173),
+        words="from new angles",
+        photos=60,
+        per_photo=(1, 1),
+        style=SceneStyle(background="strangers"),
+        columns=4,
     ),
 }
 
@@ -61,9 +71,9 @@ def run_demo(
         raise StationError(f"{folder}: holds other files; name an empty or new folder for the demo")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()
-    workspace = Workspace(folder)
+    workspace, show = Workspace(folder), _SHOWS[method]
     init(workspace, "sim")
-    for name in OBJECTS:
+    for name in show.objects:
         say(f"Capturing {name} on the simulated rig, every {STEP_DEG:g} degrees")
         capture(workspace, name, step=STEP_DEG, progress=progress)
 
@@ -71,17 +81,16 @@ def run_demo(
     if problems := train(workspace, method=method, progress=progress).problems:
         raise StationError(problems[0])
 
-    show = _SHOWS[method]
-    say(f"Recognising them in {show.count} cluttered photos, {show.words} and under another light")
+    say(f"Recognising them in {show.photos} cluttered photos, {show.words} and under another light")
     camera = load_config(workspace).camera
-    known, rng = {name: built_in(name) for name in OBJECTS}, np.random.default_rng(0)
+    known, rng = {name: built_in(name) for name in show.objects}, np.random.default_rng(0)
     scenes, size = folder / f"photos-{method}", (camera.width, camera.height)
-    photos = write_scenes(scenes, known, size, rng, count=show.count, per_photo=show.per_photo, style=show.style)
+    photos = write_scenes(scenes, known, size, rng, count=show.photos, per_photo=show.per_photo, style=show.style)
     recognizer = Recognizer(workspace, method=method)
     evaluation = evaluate(scenes, recognizer.answer, progress=progress)
 
-    passes = [workspace.passes(name)[0] for name in OBJECTS]
-    frames = [held.path(held.frames()[index]) for index in (102, 173) for held in passes]
+    passes = [workspace.passes(name)[0] for name in show.objects]
+    frames = [held.path(held.frames()[index]) for index in show.frames for held in passes]
     shown = [read_photo(photo).pixels for photo in photos[: 2 * show.columns]]
     picture = folder / "demo.jpg"
     sheet = _sheet(
