@@ -15,8 +15,8 @@ import numpy as np
 import score
 
 
-def measure(workspace: Path, folder: Path, extra: list[str]) -> dict[str, float]:
-    """The rates of score.rates; `ms` is the product's own median, `wall_ms` the whole process over the photos."""
+def answered(workspace: Path, folder: Path, extra: list[str]) -> tuple[dict[str, list[dict]], dict[str, float]]:
+    """Each photo's objects. `ms` is the product's own median, `wall_ms` the whole process over the photos."""
     files = list(score.truth_of(folder))
     start = time.perf_counter()
     done = subprocess.run(
@@ -28,9 +28,14 @@ def measure(workspace: Path, folder: Path, extra: list[str]) -> dict[str, float]
     lines = {Path(line["file"]).resolve(): line for line in map(json.loads, done.stdout.splitlines())}
     if not lines:
         raise SystemExit(f"station recognize answered nothing (exit {done.returncode})")
-    rates = score.rates(folder, {file: lines.get((folder / file).resolve(), {}).get("objects", []) for file in files})
+    answers = {file: lines.get((folder / file).resolve(), {}).get("objects", []) for file in files}
     own = [line["seconds"] for line in lines.values() if "seconds" in line]
-    return rates | {"ms": round(1000 * float(np.median(own)), 1), "wall_ms": round(1000 * wall / len(files), 1)}
+    return answers, {"ms": round(1000 * float(np.median(own)), 1), "wall_ms": round(1000 * wall / len(files), 1)}
+
+
+def measure(workspace: Path, folder: Path, extra: list[str]) -> dict[str, float]:
+    answers, times = answered(workspace, folder, extra)
+    return score.rates(folder, answers) | times
 
 
 if __name__ == "__main__":
