@@ -29,7 +29,7 @@ _SMALL_PX, _CLOSER = 250_000, 1.55
 class Finder:
     """Safe to share between threads. A model is read when a photo first calls for it."""
 
-    threshold = 0.4
+    threshold = 0.5
 
     def __init__(
         self, folder: Path, *, weights: Path | None, smallest_px: float = 60, progress: Progress = silent
@@ -49,9 +49,8 @@ class Finder:
         size, zooms = (pixels.shape[1], pixels.shape[0]), zooms_for(pixels, self._smallest_px)
         hypotheses = self._searched(pixels, zooms, [])
         # A small, thin or covered object often shows when it is larger, and a small photo has the time for that.
-        if size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX and not any(
-            each.log_odds[0] > SURE - 1 for each in hypotheses
-        ):
+        small = size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX
+        if small and not any(each.log_odds[0] > SURE - 1 for each in hypotheses):
             hypotheses = self._searched(pixels, [_CLOSER * zooms[0]], hypotheses)
         return [
             sorted((claim for each in rivals for claim in self._claims(each, size)), key=lambda claim: -claim.log_odds)
@@ -88,9 +87,8 @@ def _grouped(hypotheses: Iterable[Hypothesis]) -> list[list[Hypothesis]]:
     groups: list[list[Hypothesis]] = []
     for hypothesis in sorted(hypotheses, key=lambda each: -each.log_odds[0]):
         for rivals in groups:
-            if _same_pixels(
-                hypothesis.hull, rivals[0].hull, alike=any(rival.index == hypothesis.index for rival in rivals)
-            ):
+            alike = any(rival.index == hypothesis.index for rival in rivals)
+            if _same_pixels(hypothesis.hull, rivals[0].hull, alike=alike):
                 rivals.append(hypothesis)
                 break
         else:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from station.errors import StationError
 from station.learned.backbone import PATCH, Backbone
 from station.learned.network import Singles
 from station.learned.samples import FEATURES, features_of
@@ -20,6 +21,8 @@ _LEAST_TOKENS, _MOST_ZOOM = 256, 4
 _WHOLE_PX = 270
 """An object that fills a picture this high is still in range."""
 _RATIO = 2.8
+_MOST_PX = 50_000_000
+"""At the finest size. Their tokens take 400 MB."""
 _WINDOW = 20, 3
 """The most tokens across that the backbone sees at once, and by how many such windows overlap. An object's tokens
 depend on the window's size, so it stays near that of the training scenes."""
@@ -44,6 +47,11 @@ def zooms_for(pixels: Pixels, smallest_px: float) -> list[float]:
     """The finest first."""
     height, width = pixels.shape[:2]
     zooms = [max(_SMALLEST_SEEN_PX / smallest_px, min(PATCH * math.sqrt(_LEAST_TOKENS / (height * width)), _MOST_ZOOM))]
+    if (excess := height * width * zooms[0] ** 2 / _MOST_PX) > 1:
+        raise StationError(
+            f"{width} x {height} pixels are too many to search for objects of {smallest_px:g} pixels; "
+            f"give --smallest {math.ceil(smallest_px * excess**0.5)} or more"
+        )
     while zooms[-1] * min(height, width) > _WHOLE_PX:
         zooms.append(zooms[-1] / _RATIO)
     return zooms
