@@ -162,7 +162,7 @@ class _Import:
                     # The folder says nothing about this object, and a second name may be on purpose.
                     self._result.notes.append(
                         f"{name}: also holds {sum(len(frames) for _, frames in outdated):,} of these photos; "
-                        f"if that name was a mistake, delete {outdated[0][0].folder.parent}"
+                        f"if that name was a mistake, `station remove` takes it away"
                     )
             except StationError as error:
                 self._result.notes.append(str(error))

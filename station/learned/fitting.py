@@ -1,5 +1,6 @@
 """From an object's album to its model, and to the tokens that it gives the collection's namer."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -34,7 +35,7 @@ class Lesson(NamedTuple):
 
 def scene_count(views: int) -> int:
     """More views have more to learn, though each is more like its neighbours."""
-    return round(30 * views**0.5)
+    return round(30 * math.sqrt(views))
 
 
 def fit(

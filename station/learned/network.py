@@ -61,7 +61,8 @@ def fit_network(
         slopes = (given.T @ back, back.sum(axis=0), inner.T @ outer, outer.sum(axis=0))
         rate = _RATE * min(step / 50, 1 - step / (steps + 1))
         for part, change, moment in zip(net, slopes, moments, strict=True):
-            _adam(part.ravel(), change.ravel(), moment, *np.float32([rate, 1 - 0.99**step, _DECAY * (part.ndim == 2)]))
+            settings = np.array([rate, 1 - 0.99**step, _DECAY * (part.ndim == 2)], np.float32)
+            _adam(part.ravel(), change.ravel(), moment, *settings)
     first = net.first / spread[:, None]
     return net._replace(first=first, first_bias=net.first_bias - mean @ first)
 

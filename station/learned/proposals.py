@@ -28,8 +28,8 @@ class Tokens(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    index: int
-    """The object's."""
+    number: int
+    """The object's, in the namer."""
     middle: Floats
     radius: float
     votes: float

@@ -83,7 +83,7 @@ def _exposed(field: Singles, points: Singles) -> None:
         if points[at, 7] >= 1 and points[at, 0] > 0:
             column, row = points[at, 0] - 1.5 * points[at, 2], points[at, 1] - 1.5 * points[at, 3]
             seen, known = seen + field[np.uint32(row + 0.5), np.uint32(column + 0.5), 6], known + points[at, 4]
-    gain = single(min(max(seen / known, 0.7), 1.7))
+    gain = single(min(max(float(seen / known), 0.7), 1.7))
     for at in range(len(points)):
         if points[at, 7] >= 1:
             for channel in range(4, 7):
@@ -100,7 +100,7 @@ def _match(field: Singles, column: np.uint32, row: np.uint32, point: tuple[singl
     if weight < 1:
         # Under another light a crease may be reversed, which counts a little.
         step = a * p0 + b * p1 + c * p2
-        return step * (single(0.575) * step + single(0.425) * abs(step))
+        return single(step * (single(0.575) * step + single(0.425) * abs(step)))
     # Whatever lies beyond the rim, the step must lead away from the object's colour.
     q0, q1, q2 = nx * v0 - ny * u0, nx * v1 - ny * u1, nx * v2 - ny * u2
     d0, d1, d2 = field[row, column, 6] - a, field[row, column, 7] - b, field[row, column, 8] - c

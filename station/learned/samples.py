@@ -61,7 +61,7 @@ def samples_of(scene: Scene, regions: Pixels, backbone: Backbone) -> Samples:
             np.log(radius / PATCH),
         )
         most = np.maximum(most, own.sum(axis=1))
-    cover = np.mean(owners > CLUTTER, axis=1, dtype=np.float32)
+    cover = np.asarray(np.mean(owners > CLUTTER, axis=1), np.float32)
     return Samples(
         features.reshape(count**2, -1).astype(np.float16), cover, seen, geometry, (owners == COMPANION).any(axis=1)
     )

@@ -101,7 +101,7 @@ class Search:
         return made
 
     def _checked(self, pixels: Pixels, tile: Tile, lead: Lead, count: int) -> Hypothesis:
-        index, model, tried = lead.swept.proposal.index, lead.model, self._placed(pixels, lead, count)
+        index, model, tried = lead.swept.proposal.number, lead.model, self._placed(pixels, lead, count)
         order = np.argsort(-tried.fits)[:_POSES]
         best, there, looks = tried.placements[order[0]], float(tried.there.max()), None
         if _DOUBTFUL[0] < there < _DOUBTFUL[1]:
@@ -126,7 +126,7 @@ class Search:
             if tried.there.max() < _WORTH_MORE or tried.posed[best] > _POSED:
                 break
             more = judged(variations(tried.placements[best]))
-            tried = _Judged(*map(np.concatenate, zip(tried, more, strict=True)))
+            tried = _Judged._make(np.concatenate([tried[at], more[at]]) for at in range(len(more)))
             if more.fits.max() < tried.fits[best] + 0.5:
                 break
         return tried
@@ -136,7 +136,7 @@ def _explains(sure: Hypothesis, proposal: Proposal, promise: float) -> bool:
     """A promising look-alike still gets its turn, and so does a small object before a large one."""
     if cv2.pointPolygonTest(sure.hull, proposal.middle.tolist(), False) < 0:
         return False
-    return sure.index == proposal.index or (
+    return sure.index == proposal.number or (
         promise < _LIKELY - 2 and proposal.radius > 0.5 * sure.placements[0, RADIUS]
     )
 

@@ -1,8 +1,5 @@
 """One object's statistical model, and its file."""
 
-import io
-import json
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +9,9 @@ from numpy.typing import NDArray
 
 from station.calibration.pose import Floats
 from station.calibration.symmetry import Symmetry, symmetry_from_json, symmetry_to_json
-from station.errors import StationError
 from station.paper.features import CELLS, Floats32
 from station.photos import Pixels
+from station.workspace.arrays import opened, packed
 
 FORMAT = 1
 NODE_DEG = 9.0
@@ -75,35 +72,25 @@ class Model:
         return int(self.silhouettes.shape[1]) * CELLS[-1] // 2
 
     def to_bytes(self) -> bytes:
-        head = {"format": FORMAT} | {key: getattr(self, key) for key in _HEAD}
+        head = {key: getattr(self, key) for key in _HEAD}
         head |= {"symmetry": symmetry_to_json(self.symmetry), "px_per_mm": self.px_per_mm}
         arrays = {key: getattr(self, key) for key in _ARRAYS}
         for prefix, part in zip(_PARTS, (*self.levels, self.sketches), strict=True):
             arrays |= {f"{prefix}_{key}": array for key, array in part._asdict().items()}  # type: ignore[attr-defined]
-        file = io.BytesIO()
-        np.savez(file, head=json.dumps(head), **arrays)
-        return file.getvalue()
+        return packed(FORMAT, head, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        try:
-            with path.open("rb") as file, np.load(file) as arrays:
-                head = json.loads(str(arrays["head"]))
-                if head["format"] != FORMAT:
-                    raise StationError(f"{path}: is from another release; run `station train` to rebuild it")
-                return cls(
-                    **{key: head[key] for key in _HEAD},
-                    **{key: arrays[key] for key in _ARRAYS},
-                    levels=tuple(Level(*(arrays[f"{part}_{key}"] for key in Level._fields)) for part in _PARTS[:-1]),
-                    sketches=Sketches(*(arrays[f"{_PARTS[-1]}_{key}"] for key in Sketches._fields)),
-                    # The first files of this format have neither.
-                    symmetry=symmetry_from_json(head.get("symmetry", ())),
-                    px_per_mm=head.get("px_per_mm"),
-                )
-        except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
-            raise StationError(f"{path}: the model is damaged; run `station train` to rebuild it") from error
-        except OSError as error:
-            raise StationError(f"{path}: {error.strerror}; check its permissions, or run `station train`") from error
+        with opened(path, FORMAT) as (head, arrays):
+            return cls(
+                **{key: head[key] for key in _HEAD},
+                **{key: arrays[key] for key in _ARRAYS},
+                levels=tuple(Level(*(arrays[f"{part}_{key}"] for key in Level._fields)) for part in _PARTS[:-1]),
+                sketches=Sketches(*(arrays[f"{_PARTS[-1]}_{key}"] for key in Sketches._fields)),
+                # The first files of this format have neither.
+                symmetry=symmetry_from_json(head.get("symmetry", ())),
+                px_per_mm=head.get("px_per_mm"),
+            )
 
 
 _HEAD = ("name", "made_from", "grey", "zoom", "gap_deg")

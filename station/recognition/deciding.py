@@ -29,9 +29,11 @@ def shares(log_odds: Sequence[float]) -> list[float]:
 
 
 def each_on_its_own(sightings: Sequence[Sighting], threshold: float) -> list[Choice]:
-    """Any number of objects, and any number of a kind."""
-    choices = (_choice(rivals(sighting)) for sighting in sightings if sighting)
-    return [(claim, confidence) for claim, confidence in choices if confidence > threshold]
+    """Any number of objects, and any number of a kind. The threshold is for any of them against clutter, so that one
+    of three look-alikes is still answered, with its third of the confidence.
+    """
+    contests = map(rivals, sightings)
+    return [_choice(each) for each in contests if 1 - shares([claim.log_odds for claim in each])[-1] > threshold]
 
 
 def above_the_largest_gap(sightings: Sequence[Sighting]) -> list[Choice]:

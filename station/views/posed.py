@@ -20,6 +20,7 @@ from station.views.calibrated import cameras_of, find_bump, stored_geometry, tri
 from station.views.cameras import Camera
 from station.views.masks import Masks, masks_of
 from station.views.middle import fit_middle, middle_at
+from station.views.unscaled import camera_from_pose
 from station.workspace.empties import empty_for
 from station.workspace.inventory import flipped_state, is_finished, joint_of, shares_axes
 from station.workspace.passes import Pass
@@ -48,9 +49,10 @@ class View:
     def straightened(self) -> tuple[Pixels, Pixels]:
         """The same, if the camera is known, as an ideal lens would show them that faced the origin."""
         pixels, mask = self.load()
-        if not (self.frame.intrinsics and self.frame.camera_from_object):
+        if not (lens := self.frame.intrinsics):
             return pixels, mask
-        maps = straightening(np.array(self.frame.camera_from_object), self.frame.intrinsics)
+        # Only the direction to the origin counts, so frames of unknown scale can do with any.
+        maps = straightening(np.array(self.frame.camera_from_object or camera_from_pose(self.pose, lens, 1)), lens)
         # Cubic, since the picture is resampled once more, and should stay as sharp as a photo.
         sharp, soft = cv2.remap(pixels, *maps, cv2.INTER_CUBIC), cv2.remap(mask, *maps, cv2.INTER_LINEAR)
         return np.asarray(sharp, np.uint8), np.asarray(soft, np.uint8)

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,21 @@ def packed(version: int, head: Head, arrays: Mapping[str, Any]) -> bytes:
     return file.getvalue()
 
 
+@dataclass(frozen=True)
+class Arrays:
+    file: zipfile.ZipFile
+
+    def __getitem__(self, key: str) -> Any:
+        # NumPy's own reader stops where an array's header says, and so never reaches the checksum if that is damaged.
+        return np.load(io.BytesIO(self.file.read(f"{key}.npy")))
+
+
 @contextmanager
-def opened(path: Path, version: int) -> Iterator[tuple[Head, Mapping[str, Any]]]:
+def opened(path: Path, version: int) -> Iterator[tuple[Head, Arrays]]:
     """Arrays are read when they are asked for. A key or a value that is wrong inside counts as damage."""
     try:
-        with path.open("rb") as file, np.load(file) as arrays:
+        with zipfile.ZipFile(path) as file:
+            arrays = Arrays(file)
             head = json.loads(str(arrays["head"]))
             if head.pop("format") != version:
                 raise StationError(f"{path}: is from another release; run `station train` to rebuild it")
