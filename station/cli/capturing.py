@@ -94,7 +94,7 @@ def capture(
         label=label,
         zoom_mm=zoom,
         distance_mm=distance,
-        size_mm=_size(size),
+        size_mm=size_of(size),
         notes=_notes(notes or []),
         uncalibrated=uncalibrated,
         restart=restart,
@@ -156,7 +156,7 @@ def rig_progress(rig: "Rig") -> AbstractContextManager[Progress]:
     return nullcontext(silent) if rig.attended else shown_progress()
 
 
-def _size(text: str | None) -> tuple[float, float] | None:
+def size_of(text: str | None) -> tuple[float, float] | None:
     if text is None:
         return None
     if not (match := re.fullmatch(r"\s*(\d+\.?\d*)\s*[xX]\s*(\d+\.?\d*)\s*(mm)?", text)):

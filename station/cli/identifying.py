@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from station.cli.capturing import HomeArm, _size, may_home, rig_progress
+from station.cli.capturing import HomeArm, may_home, rig_progress, size_of
 from station.cli.console import AsJson, count, shown_progress, workspace_of
 from station.cli.methods import DEFAULT, Grey, Method, Place, check_grey, say_notes
 
@@ -44,7 +44,7 @@ def identify(
     from station.rig.assembly import assemble
 
     check_grey(method, grey)
-    size_mm, workspace = _size(size), workspace_of(context)
+    size_mm, workspace = size_of(size), workspace_of(context)
     rig = assemble(workspace)
     if simulate is not None:
         if rig.source != "simulated":
