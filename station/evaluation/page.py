@@ -20,6 +20,8 @@ _BANDS = (0, 0.1, 0.3, 0.5, 0.7, SURE, 0.99, 1)
 
 
 def write_page(evaluation: Evaluation, path: str | os.PathLike[str], title: str = "Evaluation") -> None:
+    if Path(path).is_file() and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise StationError(f"{os.fspath(path)}: exists, and is no page; name a file that ends in .html")
     page = page_of(evaluation, title)
     try:
         make_folder(Path(path).parent)

@@ -69,3 +69,12 @@ def test_a_page_that_cannot_be_written_is_named(photo, tmp_path):
     assert (tmp_path / "new" / "page.html").read_bytes() == page_of(evaluation)
     with pytest.raises(StationError, match="new: cannot be written"):
         write_page(evaluation, tmp_path / "new")
+
+
+def test_a_page_replaces_only_a_page(photo, tmp_path):
+    evaluation = summarise([photo("a.png", "cup", "cup")])
+    for _ in range(2):
+        write_page(evaluation, tmp_path / "page.html")
+    with pytest.raises(StationError, match="exists, and is no page"):
+        write_page(evaluation, tmp_path / "a.png")
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
