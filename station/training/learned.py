@@ -1,7 +1,7 @@
 """Training for the learned method: an album and then a model for each object, and at last the namer of them all."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ _LEAST_SEEN, _LEAST_RADIUS_PX = 0.7, 36
 class LearnedBuilder:
     def __init__(self, shelf: Shelf, progress: Progress) -> None:
         self._shelf, self._progress, self._settings = shelf, progress, recognition_settings(shelf.workspace)
-        self._negatives = Negatives(self._settings.negatives)
+        self._negatives = Negatives(self._settings.negatives, shelf.folder)
         self._backbone, self._examinee = once(self._load_backbone), once(self._load_examinee)
         self._glances = once(self._staged_glances)
         self._surroundings, self._surroundings_digest = once(self._negatives.photos), once(self._negatives.digest)
@@ -49,7 +49,7 @@ class LearnedBuilder:
         return f"{RECIPE} {FORMAT} {self._negatives.mark()}"
 
     def digest(self, sources: Sources) -> str:
-        return hashlib.sha256(f"{RECIPE} {self._surroundings_digest()} {sources.digest}".encode()).hexdigest()
+        return _digest(self._surroundings_digest(), sources.digest)
 
     def digest_in(self, model: Path) -> str:
         return str(Model.load(model).head["digest"])
@@ -123,6 +123,21 @@ class LearnedBuilder:
 
         finder = Finder(self._shelf.stage, weights=self._settings.weights)
         return Examinee(finder, partial(each_on_its_own, threshold=finder.threshold), finder.subjects)
+
+
+def trained_otherwise(shelf: Shelf, names: Iterable[str]) -> set[str]:
+    """Those whose models were made with other negatives than the settings name, or by another recipe."""
+    negatives = Negatives(recognition_settings(shelf.workspace).negatives, shelf.folder).trained_digest()
+    heads = {name: head_of(shelf.path(name)) for name in names}
+    return {
+        name
+        for name, head in heads.items()
+        if not negatives or head["digest"] != _digest(negatives, head["made_from"].rpartition(" ")[2])
+    }
+
+
+def _digest(negatives: str, frames: str) -> str:
+    return hashlib.sha256(f"{RECIPE} {negatives} {frames}".encode()).hexdigest()
 
 
 def _cutouts(companions: Sequence[Version], rng: np.random.Generator) -> list[Pixels]:

@@ -97,12 +97,18 @@ def _as_stored(name: str, passes: list[Pass], is_running: Callable[[], bool] = l
 
 
 def stale_notes(workspace: Workspace, shelf: Shelf, made_from: Mapping[str, str]) -> list[str]:
-    """A line for each of these objects whose model does not show its frames as they are now."""
-    notes = []
+    """A line for each of these objects whose model does not show its frames and settings as they are now."""
+    notes, otherwise = [], set[str]()
+    if shelf.method == "learned":
+        # Late, as it reads this module.
+        from station.training.learned import trained_otherwise
+
+        with suppress(StationError, OSError):
+            otherwise = trained_otherwise(shelf, made_from)
     for name, made in made_from.items():
         # Recognition needs only the models, whatever state the frames are in.
         with suppress(StationError, OSError):
-            if _is_stale(workspace, name, made):
+            if _is_stale(workspace, name, made, otherwise=name in otherwise):
                 choice = Versions(shelf, name).choice()
                 held = f"a newer one was held back, as {choice.reason}; {shelf.accept_advice(name)}"
                 notes.append(
@@ -111,12 +117,12 @@ def stale_notes(workspace: Workspace, shelf: Shelf, made_from: Mapping[str, str]
     return notes
 
 
-def _is_stale(workspace: Workspace, name: str, made_from: str) -> bool:
-    """Whether training would replace the model. It reads no journal unless one has changed."""
-    if made_from.startswith(_stamp(passes := workspace.passes(name))):
+def _is_stale(workspace: Workspace, name: str, made_from: str, *, otherwise: bool) -> bool:
+    """Whether training would replace the model. It reads no journal unless one has changed, or the settings have."""
+    if made_from.startswith(_stamp(passes := workspace.passes(name))) and not otherwise:
         return False
     sources = _as_stored(name, passes)
-    return bool(sources.passes) and not sources.made(made_from)
+    return bool(sources.passes) and (otherwise or not sources.made(made_from))
 
 
 def _stamp(passes: list[Pass]) -> str:

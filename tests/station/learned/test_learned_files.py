@@ -8,6 +8,7 @@ from PIL import Image
 from station import Station, StationError
 from station.learned.backbone import Backbone
 from station.learned.weights import FILE, REPOSITORY, REVISION
+from station.training.sources import stale_notes
 
 
 def configure(station, **folders):
@@ -105,9 +106,13 @@ def test_one_object_of_one_view_and_then_with_negatives(write_frames, scene, tmp
     Image.fromarray(scene([]).photo).save(rooms / "desk.jpg")
     Image.new("L", (1, 900)).save(rooms / "sliver.png")
     configure(station, negatives="rooms")
+    stale = ["duck: its model is out of date; run `station train --method learned`"]
+    assert recognizer.notes == [] and stale_notes(station.workspace, recognizer.shelf, recognizer.made_from) == stale
     assert station.train(accept="duck").built == ["duck"]
-    [after] = station.recognizer().recognize(frames / "0.bmp")
-    assert after.model != before.model
+    [after] = (recognizer := station.recognizer()).recognize(frames / "0.bmp")
+    assert after.model != before.model and recognizer.notes == []
+    (rooms / "sliver.png").unlink()
+    assert stale_notes(station.workspace, recognizer.shelf, recognizer.made_from) == stale
 
 
 @pytest.mark.parametrize("file", ["duck.npz", "shared/namer.npz"])
