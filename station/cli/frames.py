@@ -145,15 +145,19 @@ def list_objects(context: typer.Context, as_json: AsJson = False) -> None:
     Example: station list --json
     """
     from station.workspace.inventory import inventory
+    from station.workspace.models import shelves
 
     workspace = workspace_of(context)
     objects = inventory(workspace)
+    frameless = {name for shelf in shelves(workspace) for name in shelf.names()} - {each.name for each in objects}
     if as_json:
         print(json.dumps({"objects": [summary.to_json() for summary in objects]}))
     elif objects:
         _print_table(objects)
-    else:
+    elif not frameless:
         say(f"{workspace.root.absolute()} holds no objects yet; add one with `station capture` or `station import`")
+    if frameless and not as_json:
+        print("Models without frames:", *sorted(frameless), sep="\n  ")
     finish(None, [summary.error for summary in objects if summary.error])
 
 

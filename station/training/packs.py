@@ -64,6 +64,8 @@ def pack(
     if weights and _NAMER in sources:
         sources[WEIGHTS] = weights_file(workspace)
     made_from = check_contents(workspace)
+    with storing(file):
+        make_folder(file.parent)
     partial, digests = file.with_name(f".{uuid4().hex}{PARTIAL}"), dict[str, str]()
     with (
         storing(file),
@@ -98,12 +100,13 @@ def unpack(
             except StationError as error:
                 cause = str(error).removeprefix(f"{stage}{os.sep}").partition(";")[0]
                 raise StationError(f"{file}: {cause}; pack it again, with this release of the station") from error
+            # These go first: where case is ignored, an old `Cup` is the same file as a new `cup`.
+            for path in set(mine) - {workspace.root / place for place in files}:
+                path.unlink()
             # The namer last, since it is what makes a new object known.
             for place in sorted(files, key=lambda place: place == _NAMER):
                 make_folder((workspace.root / place).parent)
                 (stage / place).replace(workspace.root / place)
-            for path in set(mine) - {workspace.root / place for place in files}:
-                path.unlink()
     return _summary(list(files), [])
 
 

@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,6 +39,7 @@ def test_another_machine_recognises_with_a_pack(small, packed, answer, run, tmp_
         assert archive.namelist() == [CUP, "models/paper/duck.npz", "pack.json"]
     there = Station(tmp_path / "there")
     assert run(there, "unpack", packed).stdout.startswith("Unpacked 2 objects")
+    assert run(there, "list").stdout == "Models without frames:\n  cup\n  duck\n"
     recognizer = there.recognizer(method="paper")
     assert recognizer.notes == []
     assert answer(recognizer, small, "cup") == answer(small.recognizer(method="paper"), small, "cup")
@@ -48,6 +50,21 @@ def test_another_machine_recognises_with_a_pack(small, packed, answer, run, tmp_
         there.unpack(tmp_path / "newer.zip")
     there.unpack(tmp_path / "newer.zip", replace=True)
     assert there.recognizer(method="paper").names == ["duck"]
+
+
+def test_a_pack_may_go_into_a_new_folder(small, tmp_path):
+    assert small.pack(file := tmp_path / "new" / "models.zip").objects == ["cup", "duck"] and file.exists()
+
+
+def test_a_new_model_outlasts_the_old_where_case_is_ignored(small, packed, tmp_path, monkeypatch):
+    def unlink(path, missing_ok=False, real=Path.unlink):
+        for twin in [each for each in path.parent.iterdir() if each.name.casefold() == path.name.casefold()]:
+            real(twin)
+
+    small.rename("cup", "Cup")
+    monkeypatch.setattr(Path, "unlink", unlink)
+    small.unpack(packed, replace=True)
+    assert (small.workspace.root / CUP).exists()
 
 
 def test_packing_overwrites_only_a_pack(small, tmp_path):
