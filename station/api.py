@@ -194,7 +194,7 @@ class Station:
         camera: str | os.PathLike[str] | Intrinsics | None = None,
         context: str | None = None,
     ) -> Recognizer:
-        """The models as they are now. Keep it for many photos."""
+        """Keep it for many photos."""
         recognizer = Recognizer(
             self.workspace,
             method=method,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from station.answers import Finder, Subject
 from station.errors import StationError
 from station.progress import Progress
 from station.recognition.deciding import Rule, above_the_largest_gap, each_on_its_own
-from station.workspace.models import Shelf
+from station.workspace.files import mark_of
+from station.workspace.models import Shelf, shelves
 from station.workspace.settings import recognition_settings
 from station.workspace.store import Workspace
 
@@ -59,5 +61,14 @@ def load_learned(workspace: Workspace, shelf: Shelf, *, smallest: float, progres
     return Loaded(finder, rule, finder.threshold, finder.subjects, finder.made_from)
 
 
+def mark_of_learned(shelf: Shelf) -> str:
+    """Changes when objects are trained, restored, renamed, removed or unpacked."""
+    from station.learned.model import Namer
+
+    return f"{mark_of([Namer.path(shelf.folder)])} {shelf.names()}"
+
+
 def _no_models(shelf: Shelf) -> StationError:
-    return StationError(f"{shelf.folder.absolute()}: holds no models; run `{shelf.command}`")
+    others = (each for each in shelves(shelf.workspace) if each.folder != shelf.folder and each.names())
+    trained = "".join(f", or use those that are trained, with `{each.options}`" for each in islice(others, 1))
+    return StationError(f"{shelf.folder.absolute()}: holds no models; run `{shelf.command}`{trained}")

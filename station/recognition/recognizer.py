@@ -4,12 +4,14 @@ import math
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from station.answers import Answer, Found, Sighting
+from station.answers import Answer, Finder, Found, Sighting
 from station.calibration.camera import Intrinsics
 from station.errors import StationError
 from station.photos import as_pixels, read_photo
@@ -17,7 +19,7 @@ from station.progress import Progress, silent
 from station.recognition.context import Priors
 from station.recognition.deciding import found
 from station.recognition.fusion import Posterior, View, Viewpoint
-from station.recognition.methods import SMALLEST_PX, load_learned, load_paper
+from station.recognition.methods import SMALLEST_PX, Loaded, load_learned, load_paper, mark_of_learned
 from station.recognition.pictures import orientation_of, photos_in
 from station.recognition.verdict import Verdict
 from station.workspace.contexts import Contexts
@@ -34,7 +36,7 @@ MOST_VIEWS = 360
 
 
 class Recognizer:
-    """Loads the models once.
+    """Loads the models once, and the learned ones again when they have changed.
 
     The learned method looks for objects of `smallest` pixels and more, at any roll. The paper's tries every roll only
     with `roll`, and every `t_z` from the first of `scale` to its second. `camera` is the photos' calibration, or its
@@ -63,15 +65,13 @@ class Recognizer:
             self._camera = cameras.Camera(camera)
         if method == "learned":
             smallest = SMALLEST_PX if smallest is None else smallest
-            self._loaded = load_learned(workspace, self.shelf, smallest=smallest, progress=progress)
+            self._load = partial(load_learned, workspace, self.shelf, smallest=smallest, progress=progress)
         elif smallest is None:
-            self._loaded = load_paper(self.shelf, roll=roll, scale=scale)
+            self._load = partial(load_paper, self.shelf, roll=roll, scale=scale)
         else:
             raise StationError("the paper's method has no smallest size in pixels; give it a scale")
-        self.made_from = self._loaded.made_from
-        self.names = sorted(self._loaded.subjects)
-        """The objects that it can find."""
-        self._priors = None if context is None else Priors(Contexts(workspace), context, self.names)
+        self._context, self._lock = context, Lock()
+        self._open(self._mark())
         self.notes = [
             f"{name}: has no model and cannot be found; run `{self.shelf.command}`"
             for name in sorted(set(workspace.objects()) - set(self.names))
@@ -80,6 +80,24 @@ class Recognizer:
         if self._camera and (unsized := [name for name in self.names if not self._loaded.subjects[name].px_per_mm]):
             listed = ", ".join(unsized[:5]) + (f" and {len(unsized) - 5} more" if unsized[5:] else "")
             self.notes.append(f"{listed}: no metric pose without a calibrated capture; see `station calibrate rig`")
+
+    def _open(self, mark: str) -> None:
+        loaded = self._load()
+        names, contexts = sorted(loaded.subjects), Contexts(self.shelf.workspace)
+        self._priors = None if self._context is None else Priors(contexts, self._context, names)
+        self._loaded, self._opened_at, self.made_from = loaded, mark, loaded.made_from
+        self.names = names
+        """The objects that it can find."""
+
+    def _mark(self) -> str:
+        # A learned model is read when a photo first calls for it, and by then may lie under another name.
+        return mark_of_learned(self.shelf) if self.method == "learned" else ""
+
+    def _current(self) -> tuple[Loaded, Priors | None]:
+        with self._lock:
+            if (mark := self._mark()) != self._opened_at:
+                self._open(mark)
+            return self._loaded, self._priors
 
     def recognize(self, photo: Photo) -> tuple[Found, ...]:
         """The objects in a file or an RGB array, the most confident first."""
@@ -118,27 +136,31 @@ class Recognizer:
 
     def posterior(self) -> Posterior:
         """One of no views yet. The context counts once in it, however many there will be."""
-        return Posterior(self._priors.gains() if self._priors else {})
+        _, priors = self._current()
+        return Posterior(priors.gains() if priors else {})
 
     def sightings(self, photo: Photo, *, through_camera: bool = True) -> Sequence[Sighting]:
         """All that may be an object, in the photo's pixels, and before any context."""
+        return self._sightings(self._current()[0].finder, photo, self._camera if through_camera else None)
+
+    @staticmethod
+    def _sightings(finder: Finder, photo: Photo, camera: "Camera | None") -> Sequence[Sighting]:
         if isinstance(photo, np.ndarray):
             pixels, path = as_pixels(photo), None
         else:
             pixels, path = read_photo(photo).pixels, os.fspath(photo)
         try:
-            if not (self._camera and through_camera):
-                return self._loaded.finder.sightings(pixels)
-            lens = self._camera.lens_for(pixels, orientation_of(path) if path else 1)
-            return [
-                list(map(lens.claim_in_photo, each)) for each in self._loaded.finder.sightings(lens.picture(pixels))
-            ]
+            if not camera:
+                return finder.sightings(pixels)
+            lens = camera.lens_for(pixels, orientation_of(path) if path else 1)
+            return [list(map(lens.claim_in_photo, each)) for each in finder.sightings(lens.picture(pixels))]
         except StationError as error:
             raise StationError(f"{path or 'the array'}: {error}") from error
 
     def _weighed(self, photo: Photo) -> tuple[Sequence[Sighting], str | None]:
-        sightings = self.sightings(photo)
-        return self._priors.weigh(sightings) if self._priors else (sightings, None)
+        loaded, priors = self._current()
+        sightings = self._sightings(loaded.finder, photo, self._camera)
+        return priors.weigh(sightings) if priors else (sightings, None)
 
     def _decide(self, sightings: Sequence[Sighting]) -> tuple[Found, ...]:
         choices = sorted(self._loaded.rule(sightings), key=lambda choice: -choice[1])

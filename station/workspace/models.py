@@ -29,7 +29,8 @@ class Shelf:
         self.folder = workspace.root / "models" / (f"{method}-grey" if grey else method)
         self.stage = self.folder / "next"
         """Where new models stand among the others for their self-check."""
-        self.command = f"station train --method {method}{' --grey' * grey}"
+        self.options = f"--method {method}{' --grey' * grey}"
+        self.command = f"station train {self.options}"
         """What builds them."""
 
     def path(self, name: str) -> Path:

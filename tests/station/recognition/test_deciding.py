@@ -13,7 +13,7 @@ def answers(recognizer, photo):
 
 def test_each_sighting_is_judged_on_its_own(lab):
     photo = lab.photo([("cup", math.log(3))], [("duck", -1)], [("cup", 900)], [("mug", 5), ("cup", 5)], [])
-    assert answers(lab.recognizer(), photo) == [("cup", 1), ("cup", 0.75)]
+    assert answers(lab.recognizer(), photo) == [("cup", 1), ("cup", 0.75), ("mug", 0.5)]
 
 
 def test_further_poses_add_nothing_to_an_objects_odds(lab):
@@ -50,6 +50,11 @@ def test_options_of_the_other_method(lab, run):
 def test_with_no_models_it_names_the_command_that_makes_them(tmp_path):
     with pytest.raises(StationError, match="holds no models; run `station train --method learned`"):
         Station(tmp_path).recognizer(method="learned")
+
+
+def test_a_workspace_with_only_the_papers_models_is_told_of_them(trained):
+    with pytest.raises(StationError, match=r"--method learned`, or use those that are trained, with `--method paper`$"):
+        trained.recognizer()
 
 
 def test_a_paper_model_from_before_symmetry_still_opens(trained_copy, scene):
