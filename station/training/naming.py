@@ -58,6 +58,10 @@ def rename(folder: Path, old: str, new: str | None) -> None:
     """With no new name, the object is forgotten."""
     if not (namer := _stored(folder)) or old not in namer.digests:
         return
+    if new in namer.digests:
+        # Of an object whose files were deleted by hand. Two outputs under one name would shift all the others.
+        kept = {name: digest for name, digest in namer.digests.items() if name != new}
+        namer = Namer(kept, _part_of(namer, list(kept)))
     if new is not None:
         namer = Namer({new if name == old else name: digest for name, digest in namer.digests.items()}, namer.network)
     elif others := {name: digest for name, digest in namer.digests.items() if name != old}:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import closing
+from contextlib import ExitStack
 from functools import partial
 
 from threadpoolctl import threadpool_limits
@@ -52,13 +52,15 @@ def train(
     if workers is not None and (workers < 1 or scheduler is not None):
         raise StationError("give 1 or more workers, or else a scheduler, whose workers are its own")
     count = workers or DEFAULT_WORKERS
-    team = Threads(shelf, count, progress) if scheduler is None else Cluster(shelf, scheduler, progress)
     # One thread for each product of matrices, so that the results do not depend on the machine's cores.
-    with changing_models(workspace), closing(team), threadpool_limits(1, "blas"):
-        run = _Run(shelf, team, accept, log)
+    with changing_models(workspace), threadpool_limits(1, "blas"), ExitStack() as ending:
+        run = _Run(shelf, sorted({*names, *shelf.names()}), accept, log)
         try:
+            # In here, since a mistake in the settings belongs in the report too.
+            team = Threads(shelf, count, progress) if scheduler is None else Cluster(shelf, scheduler, progress)
+            ending.callback(team.close)
             with storing(shelf.folder):
-                run.go(sorted({*names, *shelf.names()}))
+                run.go(team)
         except StationError as error:
             run.trained.problems.append(str(error))
             raise
@@ -71,17 +73,17 @@ def train(
 
 
 class _Run:
-    def __init__(self, shelf: Shelf, team: Workers, accept: set[str], log: Callable[[str], object]) -> None:
-        self._shelf, self._team, self._accept, self._log = shelf, team, accept, log
-        self.trained, self._standings = Trained(), dict[str, Standing]()
+    def __init__(self, shelf: Shelf, names: list[str], accept: set[str], log: Callable[[str], object]) -> None:
+        self._shelf, self._accept, self._log = shelf, accept, log
+        self.trained, self._standings = Trained(), dict.fromkeys(names, Standing())
 
-    def go(self, names: list[str]) -> None:
-        shelf = self._shelf
+    def go(self, team: Workers) -> None:
+        shelf, names, self._team = self._shelf, list(self._standings), team
         self._clear_partial_files()
         builder = builder_of(shelf)
         memo = Memo(shelf, builder.settings_mark(), names)
         unchanged = memo.unchanged()
-        self._standings = dict.fromkeys(names, Standing()) | unchanged
+        self._standings |= unchanged
         calls = {name: partial(Tasks.survey, name=name) for name in names if name not in unchanged}
         for name, found in self._team.run("Looking", calls):
             if isinstance(found, Failure):

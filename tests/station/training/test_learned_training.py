@@ -1,11 +1,13 @@
+import json
 import shutil
 
 import pytest
 
-from station import Station
+from station import Station, StationError
 from station.learned import heads
 from station.learned.model import Model, Namer
 from station.training.likeness import alike, glances_of
+from station.workspace.contexts import Context, Contexts
 
 
 def shelf(station):
@@ -29,6 +31,35 @@ def test_the_namer_follows_a_rename_and_a_removal(learned_copy, answer, no_fitti
     result = learned_copy.train(method="learned")
     assert (result.current, result.problems) == (["a lorry"], [])
     assert answer(learned_copy.recognizer(method="learned"), learned_copy, "a lorry").name == "a lorry"
+
+
+def test_an_open_recogniser_follows_a_rename_and_a_removal(learned, learned_copy, answer):
+    Contexts(learned_copy.workspace).save("yard", Context(photos=2, counts={"truck": 2}, counted_by="truth.csv"))
+    recognizer = learned_copy.recognizer(context="yard")
+    learned_copy.rename("truck", "Truck")
+    learned_copy.remove("duck")
+    assert answer(recognizer, learned, "truck").name == "Truck" and recognizer.names == ["Truck"]
+
+
+def test_an_object_may_take_the_name_of_one_deleted_by_hand(learned_copy, answer):
+    shutil.rmtree(learned_copy.workspace.folder("duck"))
+    (shelf(learned_copy) / "duck.npz").unlink()
+    learned_copy.rename("truck", "duck")
+    assert answer(learned_copy.recognizer(), learned_copy, "duck").name == "duck"
+
+
+@pytest.mark.parametrize("settings", ["recognition: {negatives: unmounted}", "recognition: ["])
+def test_wrong_settings_leave_no_old_report(learned_copy, settings):
+    learned_copy.workspace.config_file.write_text(settings)
+    with pytest.raises(StationError) as caught:
+        learned_copy.train()
+    assert json.loads((shelf(learned_copy) / "report.json").read_bytes())["problems"] == [str(caught.value)]
+
+
+def test_a_restore_needs_no_negatives(learned_copy):
+    learned_copy.workspace.config_file.write_text("recognition: {negatives: unmounted}")
+    with pytest.raises(StationError, match="no previous model"):
+        learned_copy.restore("duck")
 
 
 def test_an_object_with_neither_frames_nor_caches_outlasts_a_new_namer(learned, learned_copy, answer):
