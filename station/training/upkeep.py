@@ -59,7 +59,7 @@ def rename(workspace: Workspace, old: str, new: str) -> None:
     """Nothing needs training afterwards. If it is interrupted, the same call finishes it."""
     old, new, begun = clean_name(old), clean_name(new), workspace.root / "models" / ".renaming"
     intent = json.dumps([old, new]).encode()
-    with _changing(workspace, _known(workspace, old)):
+    with _changing(workspace, _known(workspace, old), new):
         both = all(_pass_folders(workspace.folder(name)) for name in (old, new))
         if both or not (begun.exists() and begun.read_bytes() == intent):
             if taken := [each for each in _names(workspace) if each.casefold() == new.casefold() and each != old]:
@@ -129,10 +129,11 @@ def _places(workspace: Workspace, name: str) -> list[Path]:
 
 
 @contextmanager
-def _changing(workspace: Workspace, name: str) -> Iterator[None]:
+def _changing(workspace: Workspace, *names: str) -> Iterator[None]:
     with changing_models(workspace), storing(workspace.root):
-        if workspace.folder(name).is_dir() and workspace.is_being_written(name):
-            raise StationError(f"{name}: a capture or import is writing it; wait for that to end")
+        for name in names:
+            if workspace.folder(name).is_dir() and workspace.is_being_written(name):
+                raise StationError(f"{name}: a capture or import is writing it; wait for that to end")
         yield
 
 

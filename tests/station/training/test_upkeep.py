@@ -45,6 +45,12 @@ def test_a_bad_rename_changes_nothing(small, old, new, words):
     assert small.objects() == small.recognizer(method="paper").names == ["cup", "duck"]
 
 
+def test_a_name_that_an_import_has_just_begun_is_not_taken(small):
+    with small.workspace.writing("mug", "imported"), pytest.raises(StationError, match="mug: a capture or import"):
+        small.rename("cup", "mug")
+    assert small.objects() == ["cup", "duck"]
+
+
 def test_an_interrupted_rename_is_finished_by_repeating_it(small, monkeypatch):
     def rename(path, target, real=Path.rename):
         if path.parent.name == "objects":
