@@ -52,10 +52,13 @@ class Finder:
         small = size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX
         if small and not any(each.log_odds[0] > SURE - 1 for each in hypotheses):
             hypotheses = self._searched(pixels, [_CLOSER * zooms[0]], hypotheses)
-        return [
-            sorted((claim for each in rivals for claim in self._claims(each, size)), key=lambda claim: -claim.log_odds)
-            for rivals in _grouped(each for each in hypotheses if each.log_odds[0] > _FAINTEST)
-        ]
+        groups = _grouped(each for each in hypotheses if each.log_odds[0] > _FAINTEST)
+        gains = _company(np.array([rivals[0].log_odds[0] for rivals in groups]))
+        claims = (
+            [c for each in rivals for c in self._claims(each, size, gain)]
+            for rivals, gain in zip(groups, gains, strict=True)
+        )
+        return [sorted(rivals, key=lambda claim: -claim.log_odds) for rivals in claims]
 
     def _searched(self, pixels: Pixels, zooms: list[float], earlier: list[Hypothesis]) -> list[Hypothesis]:
         hypotheses = list(earlier)
@@ -67,19 +70,26 @@ class Finder:
         path = self._paths.get(self._names[index])
         return Model.load(path) if path and path.exists() else None
 
-    def _claims(self, hypothesis: Hypothesis, size: tuple[int, int]) -> list[Claim]:
+    def _claims(self, hypothesis: Hypothesis, size: tuple[int, int], gain: float) -> list[Claim]:
         model = hypothesis.model
         subject = subject_of(self._names[hypothesis.index], model.head)
         return [
             Claim(
                 subject=subject,
                 pose=pose_of(placement, model, size),
-                log_odds=log_odds,
+                log_odds=log_odds + gain,
                 outline=partial(outline_of, placement, model.templates),
             )
             for placement, log_odds in zip(hypothesis.placements, hypothesis.log_odds.tolist(), strict=True)
             if log_odds > _FAINTEST
         ]
+
+
+def _company(log_odds: Floats) -> list[float]:
+    """What the other sightings add to each one's log odds. Where they are mostly strangers, it is likely one too."""
+    chances = (1 + np.tanh(log_odds / 2)) / 2
+    known, strange = chances.sum() - chances, (1 - chances).sum() - (1 - chances)
+    return list(map(float, np.log(4 * (known + 0.5) / (strange + 1)).clip(-0.9, 1.8)))
 
 
 def _grouped(hypotheses: Iterable[Hypothesis]) -> list[list[Hypothesis]]:
