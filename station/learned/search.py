@@ -24,15 +24,15 @@ from station.photos import Pixels
 
 SURE = 3.0
 """Log odds."""
-_TOKENS_A_SWEEP, _TOKENS_A_CHECK = 16, 90
-_LIKELY, _HOPELESS = 0.0, -6.0
+_TOKENS_A_SWEEP, _TOKENS_A_CHECK = 24, 110
+_LIKELY, _HOPELESS = 0.0, -5.0
 """Log odds of a proposal. The likely are always checked."""
-_WORTH_MORE, _POSED, _ROUNDS = -3.0, 4.0, 2
+_WORTH_MORE, _POSED, _ROUNDS = -2.5, 4.0, 2
 """Second guesses are tried for an object that may be there, unless its pose is beyond doubt."""
-_DOUBTFUL = -4.5, 5.5
-"""These get a second look."""
+_DOUBTFUL = -1.5, 4.0
+"""These get a second look. Outside, it seldom changes the answer."""
 _POSES = 5
-_USUAL_TOKENS = 1000
+_USUAL_TOKENS = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +108,9 @@ class Search:
             seen = look_at_photo(self.backbone, self.namer, index, model, pixels, best)
             looks = np.array([*tried.measures[order[0]], *seen], np.float32)
             there = float(self.judge.second_look(looks)[0])
+        elif there < 0:
+            # The best of many placements flatters a stranger, by about what a second look takes away.
+            there -= 1.5
         # The more places are searched, the less likely is each.
         there -= math.log(max(tile.searched / _USUAL_TOKENS, 1))
         log_odds, hull = there + tried.fits[order] - tried.fits.max(), hull_of(best, model.templates)
