@@ -20,10 +20,11 @@ from station.progress import Progress, silent
 from station.threads import WORKERS
 from station.workspace.names import folder_of
 
+CLOSER = 1.55
 _FAINTEST = -6.0
 """Weaker claims are dropped."""
 _MODELS_KEPT = 64
-_SMALL_PX, _CLOSER = 250_000, 1.55
+_SMALL_PX = 250_000
 
 
 class Finder:
@@ -51,7 +52,7 @@ class Finder:
         # A small, thin or covered object often shows when it is larger, and a small photo has the time for that.
         small = size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX
         if small and not any(each.log_odds[0] > SURE - 1 for each in hypotheses):
-            hypotheses = self._searched(pixels, [_CLOSER * zooms[0]], hypotheses)
+            hypotheses = self._searched(pixels, [CLOSER * zooms[0]], hypotheses)
         groups = _grouped(each for each in hypotheses if each.log_odds[0] > _FAINTEST)
         gains = _company(np.array([rivals[0].log_odds[0] for rivals in groups]))
         claims = (
