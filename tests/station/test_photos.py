@@ -158,7 +158,7 @@ def test_folders_expand_in_natural_order_without_litter(tmp_path):
 
 def test_an_unreadable_folder_or_a_looping_link_is_one_item_of_its_batch(tmp_path, monkeypatch):
     def scandir(folder, real=os.scandir):
-        if Path(folder).name == "locked":
+        if str(folder).endswith("locked"):
             raise PermissionError(13, "Permission denied", folder)
         return real(folder)
 
