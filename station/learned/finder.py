@@ -53,13 +53,13 @@ class Finder:
         small = size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX
         if small and not any(each.log_odds[0] > SURE - 1 for each in hypotheses):
             hypotheses = self._searched(pixels, [CLOSER * zooms[0]], hypotheses)
-        groups = _grouped(each for each in hypotheses if each.log_odds[0] > _FAINTEST)
+        groups = _grouped(hypotheses)
         gains = _company(np.array([rivals[0].log_odds[0] for rivals in groups]))
         claims = (
             [c for each in rivals for c in self._claims(each, size, gain)]
             for rivals, gain in zip(groups, gains, strict=True)
         )
-        return [sorted(rivals, key=lambda claim: -claim.log_odds) for rivals in claims]
+        return [sorted(rivals, key=lambda claim: -claim.log_odds) for rivals in claims if rivals]
 
     def _searched(self, pixels: Pixels, zooms: list[float], earlier: list[Hypothesis]) -> list[Hypothesis]:
         hypotheses = list(earlier)
