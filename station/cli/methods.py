@@ -1,5 +1,6 @@
 """The options that choose a recognition method and set it up."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,6 +21,17 @@ class MethodName(StrEnum):
     paper = "paper"
 
 
+def _pixels_or_share(text: str | float) -> float:
+    """A default comes as a number."""
+    if not isinstance(text, str):
+        return text
+    with suppress(ValueError):
+        size = float(text.removesuffix("%").replace(",", "."))
+        if 0 < size < 100 if text.endswith("%") else size >= 16:
+            return size / 100 if text.endswith("%") else size
+    raise typer.BadParameter("give 16 pixels or more, or a share such as 4%")
+
+
 DEFAULT = MethodName(DEFAULT_METHOD)
 
 Method = Annotated[
@@ -32,11 +44,12 @@ Scale = Annotated[
     typer.Option(metavar="MIN:MAX", help="The paper's method: sizes to try, in percent of the frames', as in 60:140."),
 ]
 Smallest = Annotated[
-    int | None,
+    float | None,
     typer.Option(
-        metavar="PX",
-        min=16,
-        help="The learned method: the smallest object to look for. More is quicker.  [default: 60]",
+        metavar="PX|N%",
+        parser=_pixels_or_share,
+        help="The learned method: the smallest object to look for, in pixels or as a share of the photo's longer side. "
+        "More is quicker.",
     ),
 ]
 Camera = Annotated[
@@ -60,7 +73,7 @@ def recognizer_of(
     grey: bool,
     roll: bool,
     scale: str | None,
-    smallest: int | None,
+    smallest: float | None,
     camera: Path | None = None,
     place: str | None = None,
 ) -> "Recognizer":

@@ -14,7 +14,7 @@ from station.learned.judging import Judge
 from station.learned.model import Model, Namer, head_of, subject_of
 from station.learned.placing import outline_of, pose_of
 from station.learned.search import SURE, Hypothesis, Search
-from station.learned.tiling import tiles_of, zooms_for
+from station.learned.tiling import SMALLEST_PX, tiles_of, zooms_for
 from station.photos import Pixels
 from station.progress import Progress, silent
 from station.threads import WORKERS
@@ -33,7 +33,7 @@ class Finder:
     threshold = 0.5
 
     def __init__(
-        self, folder: Path, *, weights: Path | None, smallest_px: float = 60, progress: Progress = silent
+        self, folder: Path, *, weights: Path | None, smallest: float | None = None, progress: Progress = silent
     ) -> None:
         namer = Namer.load(folder) if Namer.path(folder).exists() else None
         self._names = list(namer.digests) if namer else []
@@ -41,13 +41,13 @@ class Finder:
         heads = {name: head_of(path) for name, path in self._paths.items()}
         self.subjects = {name: subject_of(name, head) for name, head in heads.items()}
         self.made_from = {name: head["made_from"] for name, head in heads.items()}
-        self._smallest_px, self._progress = smallest_px, progress
+        self._smallest, self._progress = smallest or SMALLEST_PX, progress
         if namer:
             self.backbone = Backbone(weights, threads=WORKERS)
             self.search = Search(self.backbone, namer.network, lru_cache(_MODELS_KEPT)(self._model), Judge.load())
 
     def sightings(self, pixels: Pixels) -> Sequence[Sighting]:
-        size, zooms = (pixels.shape[1], pixels.shape[0]), zooms_for(pixels, self._smallest_px)
+        size, zooms = (pixels.shape[1], pixels.shape[0]), zooms_for(pixels, self._smallest)
         hypotheses = self._searched(pixels, zooms, [])
         # A small, thin or covered object often shows when it is larger, and a small photo has the time for that.
         small = size[0] * size[1] * zooms[0] ** 2 < _SMALL_PX

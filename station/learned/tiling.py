@@ -15,6 +15,8 @@ from station.learned.samples import FEATURES, features_of
 from station.photos import Pixels
 from station.progress import Progress, silent
 
+SMALLEST_PX = 60.0
+"""The smallest object that is looked for, unless told otherwise."""
 _SMALLEST_SEEN_PX = 41
 """What the smallest object is shrunk to."""
 _LEAST_TOKENS, _MOST_ZOOM = 256, 4
@@ -43,9 +45,10 @@ class Tile(NamedTuple):
     """The number of tokens that the whole photo has at this size."""
 
 
-def zooms_for(pixels: Pixels, smallest_px: float) -> list[float]:
-    """The finest first."""
+def zooms_for(pixels: Pixels, smallest: float) -> list[float]:
+    """The finest first. `smallest` is in pixels or, below 1, a share of the longer side."""
     height, width = pixels.shape[:2]
+    smallest_px = smallest if smallest >= 1 else max(smallest * max(height, width), SMALLEST_PX)
     zooms = [max(_SMALLEST_SEEN_PX / smallest_px, min(PATCH * math.sqrt(_LEAST_TOKENS / (height * width)), _MOST_ZOOM))]
     if (excess := height * width * zooms[0] ** 2 / _MOST_PX) > 1:
         raise StationError(

@@ -16,7 +16,6 @@ from station.workspace.models import Shelf, shelves
 from station.workspace.settings import recognition_settings
 from station.workspace.store import Workspace
 
-SMALLEST_PX = 60.0
 _LEAST_SMALLEST_PX = 16
 
 
@@ -46,23 +45,27 @@ def load_paper(shelf: Shelf, *, roll: bool, scale: tuple[float, float]) -> Loade
     return Loaded(finder, above_the_largest_gap, 0.0, finder.subjects, finder.made_from)
 
 
-def load_learned(workspace: Workspace, shelf: Shelf, *, smallest: float, progress: Progress) -> Loaded:
-    if not _LEAST_SMALLEST_PX <= smallest < np.inf:
-        raise StationError(f"cannot look for objects of {smallest:g} pixels; give {_LEAST_SMALLEST_PX} or more")
+def load_learned(workspace: Workspace, shelf: Shelf, *, smallest: float | None, progress: Progress) -> Loaded:
+    if not (smallest is None or 0 < smallest < 1 or _LEAST_SMALLEST_PX <= smallest < np.inf):
+        raise StationError(
+            f"cannot look for objects of {smallest:g} pixels; give {_LEAST_SMALLEST_PX} or more, or a share below 1"
+        )
     if not any(shelf.folder.glob("[!.]*")):
         raise _no_models(shelf)
     from station.learned.finder import Finder
 
     weights = recognition_settings(workspace).weights
-    finder = Finder(shelf.folder, weights=weights, smallest_px=smallest, progress=progress)
+    finder = Finder(shelf.folder, weights=weights, smallest=smallest, progress=progress)
     if not finder.subjects:
         raise _no_models(shelf)
     rule = partial(each_on_its_own, threshold=finder.threshold)
     return Loaded(finder, rule, finder.threshold, finder.subjects, finder.made_from)
 
 
-def mark_of_learned(shelf: Shelf) -> str:
+def mark_of_models(shelf: Shelf) -> str:
     """Changes when objects are trained, restored, renamed, removed or unpacked."""
+    if shelf.method == "paper":
+        return mark_of(map(shelf.path, shelf.names()))
     from station.learned.model import Namer
 
     return f"{mark_of([Namer.path(shelf.folder)])} {shelf.names()}"

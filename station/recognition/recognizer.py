@@ -19,7 +19,7 @@ from station.progress import Progress, silent
 from station.recognition.context import Priors
 from station.recognition.deciding import found
 from station.recognition.fusion import Posterior, View, Viewpoint
-from station.recognition.methods import SMALLEST_PX, Loaded, load_learned, load_paper, mark_of_learned
+from station.recognition.methods import Loaded, load_learned, load_paper, mark_of_models
 from station.recognition.pictures import orientation_of, photos_in
 from station.recognition.verdict import Verdict
 from station.workspace.contexts import Contexts
@@ -36,11 +36,11 @@ MOST_VIEWS = 360
 
 
 class Recognizer:
-    """Loads the models once, and the learned ones again when they have changed.
+    """Loads the models once, and again when they have changed.
 
-    The learned method looks for objects of `smallest` pixels and more, at any roll. The paper's tries every roll only
-    with `roll`, and every `t_z` from the first of `scale` to its second. `camera` is the photos' calibration, or its
-    file. `context` is the name of a learned one, or "auto".
+    The learned method looks for objects of `smallest` pixels and more, at any roll; below 1, that is a share of the
+    photo's longer side. The paper's tries every roll only with `roll`, and every `t_z` from the first of `scale` to its
+    second. `camera` is the photos' calibration, or its file. `context` is the name of a learned one, or "auto".
     """
 
     def __init__(
@@ -64,14 +64,13 @@ class Recognizer:
 
             self._camera = cameras.Camera(camera)
         if method == "learned":
-            smallest = SMALLEST_PX if smallest is None else smallest
             self._load = partial(load_learned, workspace, self.shelf, smallest=smallest, progress=progress)
         elif smallest is None:
             self._load = partial(load_paper, self.shelf, roll=roll, scale=scale)
         else:
             raise StationError("the paper's method has no smallest size in pixels; give it a scale")
         self._context, self._lock = context, Lock()
-        self._open(self._mark())
+        self._open(mark_of_models(self.shelf))
         self.notes = [
             f"{name}: has no model and cannot be found; run `{self.shelf.command}`"
             for name in sorted(set(workspace.objects()) - set(self.names))
@@ -89,13 +88,9 @@ class Recognizer:
         self.names = names
         """The objects that it can find."""
 
-    def _mark(self) -> str:
-        # A learned model is read when a photo first calls for it, and by then may lie under another name.
-        return mark_of_learned(self.shelf) if self.method == "learned" else ""
-
     def _current(self) -> tuple[Loaded, Priors | None]:
         with self._lock:
-            if (mark := self._mark()) != self._opened_at:
+            if (mark := mark_of_models(self.shelf)) != self._opened_at:
                 self._open(mark)
             return self._loaded, self._priors
 

@@ -118,7 +118,7 @@ def test_a_plain_photo_shows_nothing(recognizer, level):
 
 @pytest.mark.parametrize(
     ("size", "corner", "zoom", "smallest"),
-    [((641, 479), (449, 319), 1, None), ((2400, 1800), (1500, 130), 2, None), ((4000, 3000), (200, 1700), 8, 500)],
+    [((641, 479), (449, 319), 1, None), ((2400, 1800), (1500, 130), 2, None), ((4000, 3000), (200, 1700), 8, 0.125)],
 )
 def test_answers_are_in_the_photos_own_pixels(learned, recognizer, duck, size, corner, zoom, smallest):
     photo, true = pasted(duck, size, corner, zoom)

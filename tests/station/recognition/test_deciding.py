@@ -25,7 +25,13 @@ def test_the_finder_sets_the_threshold_and_gets_its_options(lab):
     lab.finder.threshold = 0.2
     lab.workspace.config_file.write_text("recognition: {weights: net}")
     assert answers(lab.recognizer(smallest=200), lab.photo([("cup", -1)])) == [("cup", 0.27)]
-    assert (lab.asked["weights"], lab.asked["smallest_px"]) == (lab.workspace.root / "net", 200)
+    assert (lab.asked["weights"], lab.asked["smallest"]) == (lab.workspace.root / "net", 200)
+
+
+@pytest.mark.parametrize(("text", "size"), [("90", 90), ("2,5%", 0.025), ("0.5", None), ("100%", None), ("big", None)])
+def test_the_smallest_size_is_in_pixels_or_percent(lab, run, text, size):
+    done = run("recognize", lab.photo([("cup", 9)]), "--smallest", text)
+    assert (done.exit_code, lab.asked.get("smallest")) == (0 if size else 2, size)
 
 
 def test_an_answer_names_its_model_and_what_symmetry_leaves_open(lab, run):

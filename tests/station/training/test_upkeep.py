@@ -81,3 +81,9 @@ def test_frames_are_removed_only_after_a_yes(placed, run, monkeypatch):
 def test_a_model_without_frames_is_removed_without_asking(small, run):
     shutil.rmtree(small.workspace.folder("cup"))
     assert run(small, "remove", "cup").exit_code == 0 and not mentions(small, "cup")
+
+
+def test_an_open_recognizer_follows_the_models(small, answer):
+    recognizer = small.recognizer(method="paper")
+    small.rename("cup", "mug")
+    assert answer(recognizer, small, "mug").name == "mug"
