@@ -19,13 +19,11 @@ COLUMNS = ["file", "object", "phi_x", "phi_y", "phi_z", "t_x", "t_y", "t_z", "bo
 SETS = ("hom", "weak", "strong", "wild", "absent", "multi", "far")
 
 
-def write_training(
-    out: Path, known: dict[str, render.Mesh], step: float, rng: np.random.Generator, lowest: float = 0
-) -> None:
+def write_training(out: Path, known: dict[str, render.Mesh], rings, step: float, rng: np.random.Generator) -> None:
     rows = []
     for name, mesh in known.items():
         (out / name).mkdir(parents=True, exist_ok=True)
-        for phi_x in np.arange(lowest, 90.01, step):
+        for phi_x in rings:
             for phi_y in np.arange(0, 360, step):
                 for label, light in (("bright", render.BRIGHT), ("dark", render.DARK)):
                     colour, cover = render.view(mesh, render.rotation(phi_x, phi_y), RADIUS, light, 256)
@@ -36,7 +34,11 @@ def write_training(
         csv.writer(handle).writerows([("file", "object", "phi_x", "phi_y", "light"), *rows])
 
 
-def scene(kind, known, others, photos, index, rng):
+def grid_angles(rng, wild):
+    return 11.25 * rng.integers(9), 11.25 * rng.integers(32), rng.uniform(-180, 180) if wild else 0.0
+
+
+def scene(kind, known, others, photos, index, rng, draw_angles):
     size, wild = {"multi": 512, "far": 640}.get(kind, 256), kind in ("wild", "far")
     light = render.Light((0.0, -0.7, -0.7), 0.45, 0.38)
     if wild:
@@ -70,7 +72,7 @@ def scene(kind, known, others, photos, index, rng):
         chosen = [] if kind == "absent" else [(names[index % len(names)], np.zeros(2))]
     truth = []
     for name, spot in chosen:
-        angles = (11.25 * rng.integers(9), 11.25 * rng.integers(32), rng.uniform(-180, 180) if wild else 0.0)
+        angles = draw_angles(rng, wild)
         scale = np.exp(rng.uniform(np.log(0.6), np.log(1.4))) if wild else 1.0
         offset = spot + rng.uniform(-35, 35, 2)
         if kind == "far":
@@ -95,6 +97,18 @@ def scene(kind, known, others, photos, index, rng):
     return render.expose(canvas, rng, *((rng.uniform(0.5, 1.1), 4.0) if wild else (0.5, 1.5))), truth
 
 
+def write_scenes(out: Path, kind: str, count: int, known, others, photos, rng, draw_angles=grid_angles) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    rows = [COLUMNS]
+    for index in range(count):
+        image, truth = scene(kind, known, others, photos, index, rng, draw_angles)
+        file = f"{index:04d}.jpg"
+        cv2.imwrite(str(out / file), image, [cv2.IMWRITE_JPEG_QUALITY, 80 if kind in ("wild", "far") else 92])
+        rows += [(file, *entry) for entry in truth or [[""] * (len(COLUMNS) - 1)]]
+    with (out / "truth.csv").open("w", newline="") as handle:
+        csv.writer(handle).writerows(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
@@ -111,19 +125,10 @@ def main() -> None:
     others = [render.load(folder) for folder in args.others]
     photos = sorted(args.backgrounds.glob("*.jpg"))
     for kind in SETS if args.count else ():
-        (args.out / kind).mkdir(parents=True, exist_ok=True)
-        rows = [COLUMNS]
-        for index in range(args.count // 2 if kind in ("multi", "far") else args.count):
-            image, truth = scene(kind, known, others, photos, index, rng)
-            file = f"{index:04d}.jpg"
-            cv2.imwrite(
-                str(args.out / kind / file), image, [cv2.IMWRITE_JPEG_QUALITY, 80 if kind in ("wild", "far") else 92]
-            )
-            rows += [(file, *entry) for entry in truth or [[""] * (len(COLUMNS) - 1)]]
-        with (args.out / kind / "truth.csv").open("w", newline="") as handle:
-            csv.writer(handle).writerows(rows)
+        count = args.count // 2 if kind in ("multi", "far") else args.count
+        write_scenes(args.out / kind, kind, count, known, others, photos, rng)
     if args.step:
-        write_training(args.out / "train", known, args.step, rng, args.lowest)
+        write_training(args.out / "train", known, np.arange(args.lowest, 90.01, args.step), args.step, rng)
 
 
 if __name__ == "__main__":
