@@ -29,6 +29,9 @@ from station.recognition.recognizer import Recognizer
 from station.recognition.verdict import Verdict
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
+from station.texture.classifier import TextureClassifier
+from station.texture.report import TextureReport
+from station.texture.training import train_textures
 from station.training import upkeep
 from station.training.packs import Packed, pack, unpack
 from station.training.run import Trained, train
@@ -218,6 +221,21 @@ class Station:
         return learn_context(
             self.workspace, name, folder, lambda: recognizer or self.recognizer(), progress=self._progress
         )
+
+    def train_textures(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        method: Method = DEFAULT_METHOD,
+        tile: int | None = None,
+        bits: int | None = None,
+    ) -> TextureReport:
+        """One subfolder a class. Images that cannot be used are in the result's `problems`."""
+        return train_textures(self.workspace, folder, method=method, tile=tile, bits=bits, progress=self._progress)
+
+    def texture_classifier(self, *, method: Method = DEFAULT_METHOD, bits: int | None = None) -> TextureClassifier:
+        """Keep it for many images."""
+        return TextureClassifier(self.workspace, method=method, bits=bits, progress=self._progress)
 
     def contexts(self) -> dict[str, Context]:
         return Contexts(self.workspace).all()

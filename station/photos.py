@@ -7,15 +7,16 @@ import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
+from station.depths import Depth, array_of, eight_bit_image
 from station.errors import StationError
 
 if TYPE_CHECKING:
@@ -58,23 +59,37 @@ class Photo:
     """(H, W), or None if the photo is wholly opaque."""
     simulated: bool = False
     """Whether the file carries the simulator's mark."""
+    pages: int = 1
+    """Of a TIFF that was read with a `depth`. The pixels are the first's."""
+    guessed_bits: int | None = None
+    """The depth that its brightest sample suggests, if it was read with a `depth` and nothing else told."""
 
 
-def read_photo(path: str | os.PathLike[str]) -> Photo:
-    return decode_photo(read_photo_bytes(path), os.fspath(path))
+def read_photo(path: str | os.PathLike[str], *, depth: Depth | None = None) -> Photo:
+    """With a `depth`, a 16-bit file need not fill its range, and a grey one's three channels share their memory.
+
+    The rig's frames are read without: a dark one must stay darker than its neighbours.
+    """
+    name = os.fspath(path)
+    if depth is not None:
+        with _file(name) as file, _opened(file, name) as image:
+            if image.format in ("TIFF", "PNG", "PPM"):
+                pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+                reduced, guess = eight_bit_image(image, name, depth)
+                reduced.load()
+                return replace(_displayed(reduced, name, lean=True), pages=pages, guessed_bits=guess)
+    return decode_photo(read_photo_bytes(path), name)
 
 
 def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
     """A photo's file as it is, for callers that keep it as well as decode it."""
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise StationError(f"{os.fspath(path)}: {error.strerror}; check the path and its permissions") from error
+    with _file(os.fspath(path)) as file:
+        return file.read()
 
 
 def decode_photo(data: bytes, name: str) -> Photo:
     """The content decides the format. `name` only appears in errors."""
-    with _opened(data, name) as image:
+    with _opened(io.BytesIO(data), name) as image:
         # An interrupted copy can leave a file of full length that ends in zeros, which libjpeg decodes as a pattern.
         if image.format == "JPEG" and data[-1] == 0 and image.fp and data.find(_JPEG_END, image.fp.tell()) < 0:
             raise EOFError
@@ -84,13 +99,18 @@ def decode_photo(data: bytes, name: str) -> Photo:
 
 def longer_side(path: str | os.PathLike[str]) -> int:
     """In pixels, without decoding the photo."""
-    with _opened(read_photo_bytes(path), os.fspath(path)) as image:
-        return max(image.size)
+    return sides_of(path)[1]
 
 
-def as_pixels(array: NDArray[Any]) -> Pixels:
+def sides_of(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """The shorter and the longer, likewise."""
+    with _file(name := os.fspath(path)) as file, _opened(file, name) as image:
+        return min(image.size), max(image.size)
+
+
+def as_pixels(array: NDArray[Any], *, depth: Depth | None = None) -> Pixels:
     """(H, W, 3) RGB from a grey, RGB or RGBA array of uint8, uint16, or floats from 0 to 1."""
-    return _from_array(np.asarray(array), "the array").pixels
+    return _from_array(np.asarray(array), "the array", depth).pixels
 
 
 def encode_png(pixels: NDArray[np.uint8] | NDArray[np.uint16], *, simulated: bool) -> bytes:
@@ -164,23 +184,33 @@ def _heif() -> tuple[str]:
 
 
 @contextmanager
-def _opened(data: bytes, name: str) -> Iterator[ImageFile.ImageFile]:
+def _file(name: str) -> Iterator[BinaryIO]:
+    try:
+        with Path(name).open("rb") as file:
+            yield file
+    except OSError as error:
+        raise StationError(f"{name}: {error.strerror}; check the path and its permissions") from error
+
+
+@contextmanager
+def _opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
+    start, size = file.read(8), file.seek(0, os.SEEK_END)
     too_large = f"{name}: has over {MAX_PIXELS // 10**6} million pixels; save a smaller copy"
     try:
-        with Image.open(io.BytesIO(data), formats=_heif() if data[4:8] == b"ftyp" else _FORMATS) as image:
+        with Image.open(file, formats=_heif() if start[4:] == b"ftyp" else _FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise StationError(too_large)
             yield image
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise StationError(too_large) from error
     except UnidentifiedImageError as error:
-        cause = f"not a readable {_KINDS} photo" if data else "the file is empty"
+        cause = f"not a readable {_KINDS} photo" if size else "the file is empty"
         raise StationError(f"{name}: {cause}; copy it again, or convert it to JPEG or PNG") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
-        raise StationError(f"{name}: the photo is cut short or damaged ({len(data):,} bytes); copy it again") from error
+        raise StationError(f"{name}: the photo is cut short or damaged ({size:,} bytes); copy it again") from error
 
 
-def _displayed(image: Image.Image, name: str) -> Photo:
+def _displayed(image: Image.Image, name: str, *, lean: bool = False) -> Photo:
     simulated = image.info.get(_MARK_KEY) == _MARK_TEXT or image.info.get("comment") == _MARK_TEXT.encode()
     profile = image.info.get("icc_profile")
     with suppress(SyntaxError, struct.error):  # Viewers ignore broken EXIF data too.
@@ -200,6 +230,9 @@ def _displayed(image: Image.Image, name: str) -> Photo:
         image = image.convert("L" if image.mode == "LA" else "RGB")
     if profile and (to_srgb := _to_srgb(profile, image.mode)):
         image = to_srgb.apply(image)
+    if lean and image.mode in ("L", "RGB"):
+        layers = np.atleast_3d(array_of(image))
+        return _photo(np.broadcast_to(layers, (*layers.shape[:2], 3)), alpha, simulated)
     return _photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), alpha, simulated)
 
 
@@ -217,12 +250,14 @@ def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
         return None
 
 
-def _from_array(array: NDArray[Any], name: str) -> Photo:
+def _from_array(array: NDArray[Any], name: str, depth: Depth | None) -> Photo:
     layers = array[..., None] if array.ndim == 2 else array
     if layers.ndim != 3 or layers.shape[2] not in (1, 3, 4) or not layers.size:
         raise StationError(f"{name}: has shape {array.shape}; pass (H, W) grey, (H, W, 3) RGB or (H, W, 4) RGBA")
     if layers.shape[0] * layers.shape[1] > MAX_PIXELS:
         raise StationError(f"{name}: has over {MAX_PIXELS // 10**6} million pixels; scale it down")
+    if depth is not None and layers.dtype.kind == "u" and layers.itemsize == 2:
+        layers = np.dstack([depth.reduced(layers[..., :3], name)[0], _eight_bits(layers[..., 3:], name)])
     layers = _eight_bits(layers, name)
     colour = layers.repeat(3, axis=2) if layers.shape[2] == 1 else np.ascontiguousarray(layers[..., :3])
     return _photo(colour, layers[..., 3] if layers.shape[2] == 4 else None, simulated=False)

@@ -1,0 +1,89 @@
+"""Which class lies where in an image, and the picture of that."""
+
+import colorsys
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from station.photos import Pixels
+from station.recognition.drawing import Colour, _font
+from station.texture.gaussians import Doubles, Labels
+from station.texture.report import NO_CLASS
+
+NONE = -1
+
+_SIDE_PX = (600, 2400)
+"""The least and the most of a drawn map's longer side."""
+_TINT = 0.4
+_TRUST = 8.0
+"""How fast a tile's vote grows as it nears its class. One that straddles two classes is far from both."""
+# Okabe and Ito's, which stay apart for the colour-blind.
+_COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (0, 114, 178), (213, 94, 0), (204, 121, 167))
+_HATCH_PX = 12
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMap:
+    names: tuple[str, ...]
+    cells: Labels
+    """(rows, columns), in equal parts of the image: an index into `names`, or -1 for like none of them."""
+
+    @classmethod
+    def of_tiles(cls, names: tuple[str, ...], chances: Doubles, margins: Doubles) -> Self:
+        """From a grid of tiles half a tile apart, so that four cover each cell."""
+
+        def around(values: Doubles) -> Doubles:
+            padded = np.pad(values, ((1, 1), (1, 1), (0, 0)))
+            return padded[1:, 1:] + padded[1:, :-1] + padded[:-1, 1:] + padded[:-1, :-1]
+
+        votes = around(chances * np.where(margins >= 0, np.exp(_TRUST * margins), 0)[..., None])
+        return cls(names, np.where(votes.any(axis=2), votes.argmax(axis=2), NONE))
+
+    @property
+    def shares(self) -> dict[str | None, float]:
+        """Of the area, largest first. None stands for what is like no class."""
+        labels, counts = np.unique(self.cells, return_counts=True)
+        pairs = sorted(zip(labels.tolist(), counts.tolist(), strict=True), key=lambda pair: -pair[1])
+        return {None if label == NONE else self.names[label]: count / self.cells.size for label, count in pairs}
+
+    def draw(self, pixels: Pixels) -> Image.Image:
+        """The image, tinted by class, beside a legend."""
+        scale = float(np.clip(max(pixels.shape[:2]), *_SIDE_PX)) / max(pixels.shape[:2])
+        size = max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)
+        grey = Image.fromarray(np.ascontiguousarray(pixels[..., 1])).resize(size, reducing_gap=2)
+        cells = np.asarray(Image.fromarray(self.cells.astype(np.int32)).resize(size, Image.Resampling.NEAREST))
+        picture = Image.blend(grey.convert("RGB"), self._painted(cells), _TINT)
+        borders = (np.diff(cells, axis=0, prepend=cells[:1]) != 0) | (np.diff(cells, axis=1, prepend=cells[:, :1]) != 0)
+        picture.paste("white", mask=Image.fromarray(borders))
+        legend = self._legend(max(size) // 50 + 4)
+        sheet = Image.new("RGB", (size[0] + legend.width, max(size[1], legend.height)), "white")
+        sheet.paste(picture)
+        sheet.paste(legend, (size[0], 0))
+        return sheet
+
+    def _painted(self, labels: NDArray[np.integer]) -> Image.Image:
+        paint = np.array([*map(_colour, range(len(self.names))), (0, 0, 0)], np.uint8)[labels]
+        rows, columns = np.ogrid[: labels.shape[0], : labels.shape[1]]
+        paint[(labels == NONE) & ((rows + columns) % _HATCH_PX < _HATCH_PX // 2)] = 255
+        return Image.fromarray(paint)
+
+    def _legend(self, em: int) -> Image.Image:
+        lines = {name: f"{name or NO_CLASS}  {100 * share:.1f} %" for name, share in self.shares.items()}
+        fonts = {name: _font(line, em) for name, line in lines.items()}
+        width = max(round(fonts[name].getlength(line)) for name, line in lines.items())
+        legend = Image.new("RGB", (width + 4 * em, (2 * len(lines) + 1) * em), "white")
+        for row, (name, line) in enumerate(lines.items()):
+            top, label = (2 * row + 1) * em, NONE if name is None else self.names.index(name)
+            legend.paste(self._painted(np.full((em + em // 4, 3 * em // 2), label)), (em, top))
+            ImageDraw.Draw(legend).text((3 * em, top), line, "black", fonts[name])
+        return legend
+
+
+def _colour(label: int) -> Colour:
+    if label < len(_COLOURS):
+        return _COLOURS[label]
+    red, green, blue = colorsys.hsv_to_rgb(label * 0.382 % 1, 0.85, (1.0, 0.55)[label % 2])
+    return round(255 * red), round(255 * green), round(255 * blue)
