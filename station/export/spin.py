@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
+from typing import TypedDict
 
 import numpy as np
 from PIL import Image
@@ -26,7 +27,8 @@ _SIDE_PX = 512
 _MARGIN = 1.08
 _CUT = 0.4
 """The length of a cut, as a share of the silhouette's size, from which a view is left out."""
-_FIRST_ELEVATION_DEG = 20
+_PORTRAIT_DEG = 20
+_PORTRAITS = 8
 
 
 def spin_page(workspace: Workspace, name: str, *, light: str | None = None, progress: Progress = silent) -> bytes:
@@ -65,7 +67,15 @@ def _thinned(views: Sequence[View]) -> list[View]:
     return [views[index] for index in sorted(chosen)]
 
 
-def page_of(views: Sequence[View], progress: Progress = silent) -> bytes:
+class Picture(TypedDict):
+    elevation: float
+    angle: float
+    source: str
+    """A data URL."""
+
+
+def pictures_of(views: Sequence[View], progress: Progress = silent) -> list[Picture]:
+    """As spin.js takes them."""
     name, extent = views[0].held.object, extent_of(views)
     span = 2 * _MARGIN * max(extent.reach, 1)
     side = min(_SIDE_PX, round(span))
@@ -75,22 +85,53 @@ def page_of(views: Sequence[View], progress: Progress = silent) -> bytes:
         corner = middle_at(extent.middle, view.pose.phi_x, view.pose.phi_y) - span / 2
         frame_from_window = chained(view.frame_from_upright(), np.column_stack([np.eye(2) * span / side, corner]))
         layers = [warped(layer, frame_from_window, (side, side)) for layer in view.straightened()]
-        Image.fromarray(np.dstack(layers)).save(data := io.BytesIO(), "WEBP", quality=78, alpha_quality=60, method=2)
-        return f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
+        return f"data:image/webp;base64,{base64.b64encode(_webp(Image.fromarray(np.dstack(layers)))).decode()}"
 
-    shown, task = [], f"Exporting {name}"
+    shown, task = list[Picture](), f"Exporting {name}"
     progress(task, 0, len(views))
     for view, source in zip(views, in_threads(picture, views), strict=True):
         shown.append({"elevation": round(view.pose.phi_x, 1), "angle": round(view.pose.phi_y, 1), "source": source})
         progress(task, len(shown), len(views))
+    return shown
+
+
+def portrait_of(views: Sequence[View]) -> bytes:
+    """A WebP file of the object, cut out, from a little above and from the side that shows the most of it."""
+    nearest = min(abs(view.pose.phi_x - _PORTRAIT_DEG) for view in views)
+    ring = [view for view in views if abs(view.pose.phi_x - _PORTRAIT_DEG) < nearest + _ROW_DEG / 3]
+    few = [ring[index] for index in np.random.default_rng(0).permutation(len(ring))[:_PORTRAITS]]
+
+    def worth(view: View) -> float:
+        pixels, mask = view.load()
+        # Of two lights, the brighter.
+        return float(pixels[mask > 127].sum())
+
+    view = max(few, key=worth)
+    picture = Image.fromarray(np.dstack(view.straightened())).rotate(-view.pose.phi_z, Image.Resampling.BICUBIC, True)
+    picture = picture.crop(picture.getbbox())
+    picture.thumbnail((_SIDE_PX, _SIDE_PX))
+    return _webp(picture)
+
+
+def _webp(picture: Image.Image) -> bytes:
+    picture.save(data := io.BytesIO(), "WEBP", quality=78, alpha_quality=60, method=2)
+    return data.getvalue()
+
+
+def spin_script() -> str:
+    """It defines `spin`, which lets an element be dragged around."""
+    return files("station.export").joinpath("spin.js").read_text("utf-8")
+
+
+def page_of(views: Sequence[View], progress: Progress = silent) -> bytes:
     remarks = {
         "The angles are nominal.": not all(view.frame.intrinsics for view in views),
         "The frames are simulated.": any(view.frame.source == "simulated" for view in views),
     }
     page = Template(files("station.export").joinpath("spin.html").read_text("utf-8")).substitute(
-        name=html.escape(name),
+        name=html.escape(views[0].held.object),
         remarks=" ".join(remark for remark, holds in remarks.items() if holds),
-        views=json.dumps(shown),
-        first_elevation=_FIRST_ELEVATION_DEG,
+        views=json.dumps(pictures_of(views, progress)),
+        script=spin_script(),
     )
     return page.encode()

@@ -1,0 +1,1 @@
+"""The museum service: visitors' photos in, catalogue entries and tags out. It only reads the workspace."""

@@ -1,0 +1,74 @@
+"""Listening on a port."""
+
+import asyncio
+import errno
+import ipaddress
+import os
+import socket
+from typing import Any
+
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from station.errors import StationError
+from station.service.guard import Guard
+
+_GRACE_S = 10
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM), key=lambda each: each[0])
+        return socket.create_server(address, family=family, backlog=1024)
+    except (OSError, UnicodeError) as error:
+        number = getattr(error, "errno", None) or 0
+        if number == errno.EADDRINUSE:
+            raise StationError(f"port {port}: is in use; end the program that has it, or give another --port") from None
+        cause = os.strerror(number) if number > 0 else "no such address"
+        raise StationError(f"{host}, port {port}: cannot listen there ({cause}); check --host and --port") from None
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+
+
+def server_of(app: Guard) -> uvicorn.Server:
+    """Its `run([listener])` serves until it is interrupted."""
+
+    class Watched(H11Protocol):
+        """Uvicorn waits for ever for a request's headers, and for a client to read its answer."""
+
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            self._look(None)
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            self._next_look.cancel()
+            super().connection_lost(exc)
+
+        def _look(self, before: Any) -> None:
+            unsent = self.transport.get_write_buffer_size()
+            is_clients_turn = unsent or not self.cycle or self.cycle.response_complete
+            now = (self.cycle, unsent) if is_clients_turn else None
+            self._next_look = self.loop.call_later(app.limits.stall_s, self._look, now)
+            if now and now == before:
+                self.transport.abort()
+
+    config = uvicorn.Config(
+        app,
+        http=Watched,
+        ws="none",
+        # What a visitor asked for, and from where, is nobody's business.
+        access_log=False,
+        log_config=None,
+        log_level="error",
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_S,
+    )
+    return uvicorn.Server(config)
