@@ -20,15 +20,18 @@ from station.export.choosing import ExportResult
 from station.export.folder import export_folder
 from station.export.formats import export_as
 from station.export.spin import spin_page
+from station.handheld import HandheldResult, import_handheld
 from station.identifying.run import SURE, VIEWS, Identified, identify, rig_recognizer
 from station.importing import ImportResult, import_folder
 from station.photos import Pixels, decode_photo
 from station.progress import Progress, silent
+from station.recognition.appearances import EVERY_S, VideoAnswer, recognize_video
 from station.recognition.counting import Counted, learn_context
 from station.recognition.recognizer import Recognizer
 from station.recognition.verdict import Verdict
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
+from station.similarity.index import SimilarityIndex
 from station.texture.classifier import TextureClassifier
 from station.texture.report import TextureReport
 from station.texture.training import train_textures
@@ -41,6 +44,7 @@ from station.workspace.contexts import Context, Contexts
 from station.workspace.models import DEFAULT_METHOD, Method
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
+from station.workspace.settings import recognition_settings
 from station.workspace.store import Workspace
 
 __all__ = [
@@ -111,6 +115,10 @@ class Station:
             up=up,
             progress=self._progress,
         )
+
+    def import_handheld(self, source: str | os.PathLike[str], name: str) -> HandheldResult:
+        """From a clip, or a folder of photos and clips, with no poses. A bad one raises, and stores nothing."""
+        return import_handheld(self.workspace, source, name, progress=self._progress)
 
     def export(
         self,
@@ -211,6 +219,17 @@ class Station:
         )
         recognizer.notes += stale_notes(self.workspace, recognizer.shelf, recognizer.made_from)
         return recognizer
+
+    def recognize_video(
+        self, file: str | os.PathLike[str], recognizer: Recognizer | None = None, *, every_s: float = EVERY_S
+    ) -> VideoAnswer:
+        """When each object appears."""
+        return recognize_video(recognizer or self.recognizer(), file, every_s=every_s, progress=self._progress)
+
+    def similar(self, *sources: str | os.PathLike[str], index: str | os.PathLike[str] | None = None) -> SimilarityIndex:
+        """Images, videos and folders of them, ready for queries. Files that were left out are in its `problems`."""
+        weights = recognition_settings(self.workspace).weights
+        return SimilarityIndex(sources, folder=index, weights=weights, progress=self._progress)
 
     def evaluate(self, folder: str | os.PathLike[str], recognizer: Recognizer | None = None) -> Evaluation:
         """Score the photos that `folder/truth.csv` lists."""

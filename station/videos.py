@@ -49,6 +49,16 @@ def is_video(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in SUFFIXES and not os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
+def find_videos(folder: str | os.PathLike[str]) -> list[str]:
+    """At any depth, by name, and without hidden ones. Links to folders are not followed."""
+    found: list[str] = []
+    for above, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "@eaDir")))
+        shown = sorted(name for name in names if name[0] != "." and name.lower().endswith(tuple(SUFFIXES)))
+        found += [os.path.join(above, name) for name in shown]  # noqa: PTH118 (keeps the folder as it was given)
+    return found
+
+
 class Video:
     """A local file, open until `close` or the end of a `with`. The content decides the format."""
 
@@ -58,6 +68,8 @@ class Video:
     """As the file states or implies it, so approximate; 0 if it does not say."""
     size: tuple[int, int]
     """Width and height as displayed: upright, with square pixels."""
+    reached_s = 0.0
+    """The end of the last frame decoded, given or skipped. After all frames, the true duration."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
@@ -151,6 +163,7 @@ class Video:
                 # The last frames of an AVI have no time, and joined recordings start theirs again.
                 last = stamp - origin if stamp - origin > last else last + 1 / self.fps
             failures, decoded = 0, decoded + 1
+            self.reached_s = last + 1 / self.fps
             yield last
         # The count alone proves nothing: sound may outlast the picture, and a trimmed clip keeps hidden frames.
         if not decoded or (decoded < self.count - 1 and _has_hole(self._file)):

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from station.cli import calibrate, contexts, frames, identifying, models, packs, rig, serving, texture, training
+from station.cli import calibrate, contexts, frames, identifying, models, packs, rig, serving, similar, texture, training
 from station.cli.console import say
 from station.errors import StationError
 
 # Plain help: drawing it with rich would take longer than all the rest.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (rig, calibrate, frames, training, models, identifying, contexts, packs, serving, texture):
+for group in (rig, calibrate, frames, training, models, identifying, contexts, packs, serving, texture, similar):
     app.add_typer(group.commands)
 
 

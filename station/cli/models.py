@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.console import AsJson, count, finish, shown_progress
+from station.cli.console import AsJson, count, finish, say, shown_progress
 from station.cli.methods import DEFAULT, Camera, Grey, Method, Place, Roll, Scale, Smallest, recognizer_of
 from station.errors import StationError
 
 if TYPE_CHECKING:
     from station.answers import Answer
+    from station.recognition.appearances import VideoAnswer
     from station.recognition.recognizer import Recognizer
 
 commands = typer.Typer()
@@ -24,7 +25,7 @@ commands = typer.Typer()
 @commands.command()
 def recognize(
     context: typer.Context,
-    photos: Annotated[list[str], typer.Argument(help="Photos, or folders of them.")],
+    photos: Annotated[list[str], typer.Argument(help="Photos, folders of photos, or videos.")],
     method: Method = DEFAULT,
     grey: Grey = False,
     roll: Roll = False,
@@ -37,39 +38,54 @@ def recognize(
         str | None,
         typer.Option(metavar="DEGREES", help="How far it turned from each view to the next, or each view's angle."),
     ] = None,
+    every: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Between the frames of a video that are searched: 0.5, or 0 for all."),
+    ] = None,
     as_json: AsJson = False,
     draw: Annotated[
         Path | None, typer.Option(file_okay=False, help="A folder for pictures with names, outlines and pose axes.")
     ] = None,
 ) -> None:
-    """Find trained objects and their poses in photos.
+    """Find trained objects and their poses in photos, or when they appear in videos.
 
     \b
     Example: station recognize desk.jpg --draw found
     Example: station recognize front.jpg side.jpg back.jpg --together --turn 90
+    Example: station recognize tour.mp4 --every 2
     """
-    from station.recognition.pictures import photos_in, picture_paths, save_picture
+    from station.answers import Answer
+    from station.recognition.pictures import picture_paths, save_picture
+    from station.videos import is_video
 
     if turn is not None and not together:
         raise typer.BadParameter("needs --together", param_hint="--turn")
+    if together and any(map(is_video, photos)):
+        raise typer.BadParameter("takes photos; drop it to search a video", param_hint="--together")
+    if every is not None and not 0 <= every < math.inf:
+        raise typer.BadParameter("give 0 seconds or more", param_hint="--every")
     recognizer = recognizer_of(context, method, grey, roll, scale, smallest, camera, place)
     files: list[str] = []
     problems: list[str] = []
     for path in photos:
         with _noting(problems):
-            files += photos_in(path)
-    answers: Iterable[Answer] = ()
+            files += _files_in(path)
+    answers: Iterable[Answer | VideoAnswer] = ()
     if not together:
-        answers = _one_by_one(recognizer, files, as_json)
+        answers = _one_by_one(recognizer, files, every, as_json)
     elif not problems:
         answers = _together(recognizer, files, None if turn is None else _turns(turn, len(files)), as_json)
-    pictures = picture_paths(files, draw) if draw else []
-    for number, answer in enumerate(answers):
-        if answer.error is not None:
-            problems.append(answer.error)
-        elif pictures:
-            with _noting(problems):
-                save_picture(answer, pictures[number])
+    named = [file for file in files if not is_video(file)]
+    pictures = iter(picture_paths(named, draw) if draw else [])
+    for answer in answers:
+        picture = None if is_video(answer.file) else next(pictures, None)
+        with _noting(problems):
+            if not isinstance(answer, Answer):
+                _draw_video(answer, draw, named)
+            elif answer.error is not None:
+                problems.append(answer.error)
+            elif picture:
+                save_picture(answer, picture)
     finish(None, problems)
 
 
@@ -143,16 +159,52 @@ def _together(
     return tuple(Answer(file=file, objects=(found,) if found else ()) for file, found in views)
 
 
-def _one_by_one(recognizer: "Recognizer", files: list[str], as_json: bool) -> Iterator["Answer"]:
-    from station.cli.wording import answer_lines
+def _files_in(path: str) -> list[str]:
+    from station.recognition.pictures import photos_in
+    from station.videos import find_videos
 
+    if videos := find_videos(path):
+        say(f"note: {path}: passed over {count(len(videos), 'video')}; to search one, name it, as in {videos[0]}")
+    return photos_in(path)
+
+
+def _one_by_one(
+    recognizer: "Recognizer", files: list[str], every_s: float | None, as_json: bool
+) -> Iterator["Answer | VideoAnswer"]:
+    from station.answers import Answer
+    from station.cli.wording import answer_lines, appearance_lines
+    from station.recognition.appearances import EVERY_S, recognize_video
+    from station.videos import is_video
+
+    every_s = EVERY_S if every_s is None else every_s
     with shown_progress() as progress:
         for done, file in enumerate(files):
             progress("Recognising", done, len(files))
-            answer = recognizer.answer(file)
-            if as_json or answer.error is None:
-                print(json.dumps(answer.to_json()) if as_json else answer_lines(answer), flush=True)
+            answer: Answer | VideoAnswer
+            if not is_video(file):
+                answer = recognizer.answer(file)
+            else:
+                try:
+                    answer = recognize_video(recognizer, file, every_s=every_s, progress=progress)
+                except StationError as error:
+                    answer = Answer(file=file, error=str(error))
+            if as_json:
+                print(json.dumps(answer.to_json()), flush=True)
+            elif not isinstance(answer, Answer):
+                print(appearance_lines(answer), flush=True)
+            elif answer.error is None:
+                print(answer_lines(answer), flush=True)
             yield answer
+
+
+def _draw_video(answer: "VideoAnswer", folder: Path | None, named: list[str]) -> None:
+    """`named` are the batch's other pictures, which these join, so that no two get one file."""
+    from station.recognition.appearances import picture_names, save_pictures
+    from station.recognition.pictures import picture_paths
+
+    if folder and (names := picture_names(answer)):
+        named += names
+        save_pictures(answer, picture_paths(named, folder)[-len(names) :])
 
 
 def _turns(text: str, photos: int) -> list[float]:

@@ -1,0 +1,1 @@
+"""Ranking images, line plots and the shots of videos against a query."""
