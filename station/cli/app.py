@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from station.cli import calibrate, contexts, frames, identifying, models, packs, rig, serving, similar, texture, training
+from station.cli import (
+    calibrate,
+    contexts,
+    frames,
+    identifying,
+    models,
+    packs,
+    rig,
+    serving,
+    similar,
+    texture,
+    training,
+)
 from station.cli.console import say
 from station.errors import StationError
 
