@@ -67,7 +67,7 @@ def eight_bit_image(image: ImageFile.ImageFile, path: str, depth: Depth) -> tupl
     tags = dict(getattr(image, "tag_v2", {}))
     if (samples := _samples(image, path, tags)) is None:
         return image, None
-    kept = {key: image.info[key] for key in ("icc_profile", "exif") if key in image.info}
+    kept: dict[Any, Any] = {key: image.info[key] for key in ("icc_profile", "exif") if key in image.info}
     image.close()
     most = int(np.max(tags.get(Tag.MaxSampleValue, 0)))
     # Some programs give the brightest sample there, not the camera's white.

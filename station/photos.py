@@ -206,7 +206,7 @@ def _opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
     except UnidentifiedImageError as error:
         cause = f"not a readable {_KINDS} photo" if size else "the file is empty"
         raise StationError(f"{name}: {cause}; copy it again, or convert it to JPEG or PNG") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error) as error:
         raise StationError(f"{name}: the photo is cut short or damaged ({size:,} bytes); copy it again") from error
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from station.photos import Photo, Pixels, as_pixels, read_photo
 from station.progress import Progress, silent
 from station.recognition.pictures import save_jpeg
 from station.texture.features import describer
+from station.texture.gaussians import Doubles
 from station.texture.judging import Measured
-from station.texture.maps import ClassMap
+from station.texture.maps import ClassMap, Mapper
 from station.texture.model import Model
 from station.texture.tiles import Corner, cut, grid
 from station.threads import in_threads
@@ -70,28 +72,26 @@ class TextureClassifier:
             name, photo = "the array", Photo(as_pixels(image, depth=self._depth))
         else:
             name, photo = os.fspath(image), read_photo(image, depth=self._depth)
-        mapped, judge = map or draw is not None, self._model.judge
-        tops, lefts = grid(photo.pixels, self._model.tile, name, halves=mapped)
-        measured, class_map = self._measure(photo.pixels, list(product(tops, lefts)), name), None
-        if mapped:
-            order = np.arange(len(tops) * len(lefts)).reshape(len(tops), -1)
-            class_map = ClassMap.of_tiles(self.names, *(part[order] for part in judge.tiles(measured)))
-            if draw is not None:
-                save_jpeg(class_map.draw(photo.pixels), Path(draw))
-            # Without the tiles between, so that a map does not change the answer.
-            measured = Measured(*(part[order[::2, ::2].ravel()] for part in measured))
-        label, confidence, familiar = judge.image(measured)
+        pixels, tile = photo.pixels, self._model.tile
+        mapper = Mapper(self.names, pixels.shape, tile) if map or draw is not None else None
+        corners = list(product(*grid(pixels, tile, name, halves=mapper is not None)))
+        # Without the tiles between, so that a map does not change the answer.
+        deciding, decisive = set(product(*grid(pixels, tile, name))), []
+        progress = self._progress if len(corners) >= _MANY_TILES else silent
+        progress(task := f"Tiles of {Path(name).name}", 0, len(corners))
+        for done, (corner, measured, scores) in enumerate(in_threads(partial(self._look, pixels), corners), 1):
+            if corner in deciding:
+                decisive.append(measured)
+            if mapper:
+                mapper.add(corner, scores, self._model.judge.tiles(measured)[1].item())
+            progress(task, done, len(corners))
+        class_map = mapper.finished() if mapper else None
+        if class_map and draw is not None:
+            save_jpeg(class_map.draw(pixels), Path(draw))
+        label, confidence, familiar = self._model.judge.image(Measured.joined(decisive))
         nearest = self.names[label]
         return Texture(nearest if familiar else None, confidence * familiar, nearest, photo.pages, class_map)
 
-    def _measure(self, pixels: Pixels, corners: list[Corner], name: str) -> Measured:
-        def one(corner: Corner) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-            return self._model.gaussians.measure(self._describe(cut(pixels, corner, self._model.tile))[None])
-
-        progress = self._progress if len(corners) >= _MANY_TILES else silent
-        progress(task := f"Tiles of {Path(name).name}", 0, len(corners))
-        tiles = []
-        for tile in in_threads(one, corners):
-            tiles.append(tile)
-            progress(task, len(tiles), len(corners))
-        return Measured(*(np.concatenate(parts) for parts in zip(*tiles, strict=True)))
+    def _look(self, pixels: Pixels, corner: Corner) -> tuple[Corner, Measured, Doubles]:
+        described, gaussians = self._describe(cut(pixels, corner, self._model.tile)), self._model.gaussians
+        return corner, Measured(*gaussians.measure(described.mean(axis=(0, 1))[None])), gaussians.local(described)

@@ -54,5 +54,5 @@ def _prints(thumbnails: Sequence[Singles], way: int) -> tuple[Singles, Singles]:
     details = np.stack([square - cv2.blur(square, (3, 3)) for square in squares])
     spectra = np.fft.rfft2(details)
     phases = np.fft.irfft2(spectra / (np.abs(spectra) + 1e-3))
-    signs = np.sign(details) / _SIDE
+    signs = (np.sign(details) / _SIDE).astype(np.float32)
     return signs.reshape(len(squares), -1), phases.reshape(len(squares), -1).astype(np.float32)

@@ -121,8 +121,8 @@ def read_into(
         corners = [corners[each] for each in rng.permutation(len(corners))[: max(share // 2, _FEWEST_TILES)]]
         count = min(max(share // len(corners), _FEWEST_VIEWS), _MOST_VIEWS) if varied else 1
         views = (view for corner in corners for view in _views(cut(photo.pixels, corner, tile), count, rng))
-        features = np.stack(list(in_threads(describe, views))).reshape(len(corners), count, -1)
-        return Example(file, name, features, small, photo.guessed_bits)
+        features = np.stack([each.mean(axis=(0, 1)) for each in in_threads(describe, views)])
+        return Example(file, name, features.reshape(len(corners), count, -1), small, photo.guessed_bits)
 
     def each(task: str, files: Sequence[tuple[str, str]], depth: Depth) -> None:
         for done, (file, name) in enumerate(files):

@@ -1,6 +1,7 @@
 """A normal distribution of tile features for each class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,16 @@ class Gaussians:
         densities = -squares / 2 - np.log(self.sigmas).sum(axis=1, dtype=float)
         nearest = squares[np.arange(len(squares)), densities.argmax(axis=1)]
         return densities, np.log(nearest / features.shape[1] + _TINY)
+
+    def local(self, described: Singles) -> Doubles:
+        """What each part of a tile says for each class. The mean is the tile's log densities, but for a constant."""
+        if not self.whitening.size:
+            return self.measure(described[0])[0][None]
+        return np.asarray(described @ self._slopes - np.square(self.means).sum(axis=1) / 2, float)
+
+    @cached_property
+    def _slopes(self) -> Singles:
+        return self.whitening @ self.means.T
 
 
 def fit(features: Singles, labels: Labels, method: Method) -> Gaussians:

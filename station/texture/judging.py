@@ -16,6 +16,7 @@ _FALSE_ALARMS = 2e-4
 _OUTLIER_DEVIATIONS = 6
 _LEAST_DEVIATION = 0.05
 _MOST_SHARPENING = 8.0
+_HARD_SHARE = 0.1
 _TINY = 1e-12
 
 
@@ -24,6 +25,10 @@ class Measured(NamedTuple):
 
     densities: Doubles
     distances: Doubles
+
+    @staticmethod
+    def joined(parts: Sequence["Measured"]) -> "Measured":
+        return Measured(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Ruling(NamedTuple):
@@ -60,7 +65,7 @@ class Judge:
 
 def calibrate(images: Sequence[Measured], labels: Labels, independent: int) -> Judge:
     """`images` were each measured by a model that had not seen them; `independent` counts copies once."""
-    densities, distances = (np.concatenate(parts) for parts in zip(*images, strict=True))
+    densities, distances = Measured.joined(images)
     counts = np.array([len(image.distances) for image in images])
     own = labels.repeat(counts)
     densities = densities - densities.max(axis=1, keepdims=True)
@@ -69,15 +74,18 @@ def calibrate(images: Sequence[Measured], labels: Labels, independent: int) -> J
     judge = Judge(gain, _limits(distances, own, independent))
     if not (several := np.flatnonzero(counts > 1)).size:
         return judge
-    logs = np.stack([judge.pooled(images[number])[0] for number in several])
+    logs = np.stack([judge.pooled(images[number])[0] for number in several.tolist()])
     sharpening = _best_factor(logs, labels[several], min(independent, len(several)), (1, _MOST_SHARPENING))
     return Judge(gain, judge.limits, sharpening)
 
 
 def _best_factor(scores: Doubles, labels: Labels, images: int, bounds: tuple[float, float]) -> float:
-    # Platt's targets: a few images without an error are no ground for certainty. The doubt goes to the best rival.
-    rows, doubt = np.arange(len(labels)), 1 / (images + 2)
+    rows = np.arange(len(labels))
     rivals = np.where(np.arange(scores.shape[1]) == labels[:, None], -np.inf, scores).argmax(axis=1)
+    # A few images without an error are no ground for certainty, so one more is assumed, among the hardest.
+    leads = scores[rows, labels] - scores[rows, rivals]
+    hard = leads <= np.quantile(leads, _HARD_SHARE)
+    doubt = np.minimum(hard / hard.mean() / (images + 2), 0.5)
 
     def loss(log_factor: float) -> float:
         logs = log_softmax(np.exp(log_factor) * scores, axis=1)

@@ -2,26 +2,29 @@
 
 import colorsys
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 
 from station.photos import Pixels
 from station.recognition.drawing import Colour, _font
 from station.texture.gaussians import Doubles, Labels
 from station.texture.report import NO_CLASS
+from station.texture.tiles import Corner, patches_of
 
 NONE = -1
 
+_BLUR_CELLS = 2.5
+_MIXED_SHARE = 0.1
+_MIXED_ALLOWANCE = 0.4
+"""On the log of the distance. A tile with that share of other classes in it is far from each, yet no stranger."""
 _SIDE_PX = (600, 2400)
 """The least and the most of a drawn map's longer side."""
-_TINT = 0.4
-_TRUST = 8.0
-"""How fast a tile's vote grows as it nears its class. One that straddles two classes is far from both."""
-# Okabe and Ito's, which stay apart for the colour-blind.
-_COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (0, 114, 178), (213, 94, 0), (204, 121, 167))
+_TINT = 0.5
+# Okabe and Ito's, for the colour-blind, with violet for their second blue: as tints, the two look alike.
+_COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (110, 40, 220), (213, 94, 0), (204, 121, 167))
 _HATCH_PX = 12
 
 
@@ -30,17 +33,6 @@ class ClassMap:
     names: tuple[str, ...]
     cells: Labels
     """(rows, columns), in equal parts of the image: an index into `names`, or -1 for like none of them."""
-
-    @classmethod
-    def of_tiles(cls, names: tuple[str, ...], chances: Doubles, margins: Doubles) -> Self:
-        """From a grid of tiles half a tile apart, so that four cover each cell."""
-
-        def around(values: Doubles) -> Doubles:
-            padded = np.pad(values, ((1, 1), (1, 1), (0, 0)))
-            return padded[1:, 1:] + padded[1:, :-1] + padded[:-1, 1:] + padded[:-1, :-1]
-
-        votes = around(chances * np.where(margins >= 0, np.exp(_TRUST * margins), 0)[..., None])
-        return cls(names, np.where(votes.any(axis=2), votes.argmax(axis=2), NONE))
 
     @property
     def shares(self) -> dict[str | None, float]:
@@ -80,6 +72,39 @@ class ClassMap:
             legend.paste(self._painted(np.full((em + em // 4, 3 * em // 2), label)), (em, top))
             ImageDraw.Draw(legend).text((3 * em, top), line, "black", fonts[name])
         return legend
+
+
+class Mapper:
+    """Gathers what overlapping tiles say about each cell of an image."""
+
+    def __init__(self, names: tuple[str, ...], shape: tuple[int, ...], tile: int) -> None:
+        self._names, self._side = names, patches_of(tile)
+        self._cell = tile / self._side
+        self._size = tuple(round(length / self._cell) for length in shape[:2])
+        self._scores = np.zeros((*(max(each, self._side) + 1 for each in self._size), len(names)), np.float32)
+        self._tiles: list[tuple[tuple[slice, slice], float]] = []
+
+    def add(self, corner: Corner, scores: Doubles, margin: float) -> None:
+        """`scores` are from `Gaussians.local`, and `margin` is from `Judge.tiles`."""
+        top, left = (round(start / self._cell) for start in corner)
+        place = np.s_[top : top + self._side, left : left + self._side]
+        self._scores[place] += scores - scores.mean(axis=2, keepdims=True)
+        self._tiles.append((place, margin))
+
+    def finished(self) -> ClassMap:
+        """A cell is like no class if every tile over it is."""
+        labels = gaussian_filter(self._scores, _BLUR_CELLS, axes=(0, 1)).argmax(axis=2)
+        familiar, covered = np.zeros((2, *labels.shape), bool)
+        for place, margin in self._tiles:
+            mixed = (
+                len(self._tiles) > 1 and np.bincount(labels[place].ravel()).max() < (1 - _MIXED_SHARE) * self._side**2
+            )
+            familiar[place] |= margin + mixed * _MIXED_ALLOWANCE >= 0
+            covered[place] = True
+        # The thin margin that no tile covers follows its neighbours.
+        spans = np.flatnonzero(covered.any(axis=1)), np.flatnonzero(covered.any(axis=0))
+        nearest = (np.arange(count).clip(span[0], span[-1]) for count, span in zip(self._size, spans, strict=True))
+        return ClassMap(self._names, np.where(familiar, labels, NONE)[np.ix_(*nearest)])
 
 
 def _colour(label: int) -> Colour:

@@ -12,8 +12,7 @@ from station.photos import Pixels
 TILE_PX = 14 * PATCH
 LEAST_TILE_PX = 16
 MOST_TILE_PX = 4096
-FEWEST_PATCHES = 8
-"""Along a tile's side. A smaller tile is enlarged."""
+_FEWEST_PATCHES = 8
 
 Corner = tuple[int, int]
 """Top, left."""
@@ -22,7 +21,12 @@ Corner = tuple[int, int]
 def tile_for(shorter_sides: Sequence[int]) -> int:
     """The usual tile, or one that nine images in ten hold: a stray thumbnail must not set the scale."""
     side = min(sorted(shorter_sides)[len(shorter_sides) // 10], TILE_PX)
-    return side // PATCH * PATCH if side >= FEWEST_PATCHES * PATCH else max(side, LEAST_TILE_PX)
+    return side // PATCH * PATCH if side >= _FEWEST_PATCHES * PATCH else max(side, LEAST_TILE_PX)
+
+
+def patches_of(tile: int) -> int:
+    """Along its side, once it is resized for the features."""
+    return min(max(round(tile / PATCH), _FEWEST_PATCHES), TILE_PX // PATCH)
 
 
 def grid(pixels: Pixels, tile: int, name: str, *, halves: bool = False) -> tuple[list[int], list[int]]:

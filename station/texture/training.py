@@ -52,12 +52,15 @@ def learn(
     distinct = Counter(images[first].name for first in firsts)
     require_enough({name: distinct[name] for name in names}, examples.problems)
 
-    folds, measured = _folds(labels[firsts])[groups], {}
+    folds = _folds(labels[firsts])[groups]
+    measured: dict[int, Measured] = {}
     for fold in range(FOLDS):
         progress("Cross-validating", fold, FOLDS + 1)
         if (held := np.flatnonzero(folds == fold)).size:
             gaussians = _fitted(images, labels, np.flatnonzero(folds != fold), method)
-            measured |= {number: Measured(*gaussians.measure(images[number].features[:, 0])) for number in held}
+            measured |= {
+                number: Measured(*gaussians.measure(images[number].features[:, 0])) for number in held.tolist()
+            }
     held_out = [measured[number] for number in sorted(measured)]
     judge = calibrate(held_out, labels, len(firsts))
     gaussians = _fitted(images, labels, np.arange(len(images)), method)
