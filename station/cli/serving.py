@@ -45,15 +45,13 @@ def serve(
         raise typer.BadParameter("belongs to the learned method", param_hint="--smallest")
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise StationError('the service needs FastAPI; run pip install ".[serve]" in the project\'s checkout')
-    from station.recognition.recognizer import Recognizer
-    from station.service.app import create_app
-    from station.service.collection import Collection
-    from station.service.limits import Limits
     from station.service.server import is_loopback, listen, server_of, url_of
 
     workspace = workspace_of(context)
 
     def load() -> "Recognizer":
+        from station.recognition.recognizer import Recognizer
+
         recognizer = Recognizer(workspace, method=method.value, smallest=smallest, context=place)
         say_notes(workspace, recognizer)
         return recognizer
@@ -63,6 +61,11 @@ def serve(
     for talker in ("python_multipart", "PIL"):  # They remark on every bad upload, and quote from it.
         logging.getLogger(talker).setLevel(logging.CRITICAL)
     with listen(host, port) as listener:
+        # Only now, so that a port in use is reported at once.
+        from station.service.app import create_app
+        from station.service.collection import Collection
+        from station.service.limits import Limits
+
         collection = Collection(Shelf(workspace, method.value, grey=False), load, catalogue)
         if not collection.catalogue.entries:
             say("note: there is no catalogue, so artefacts have only their names; start one with `station catalogue`")

@@ -49,6 +49,9 @@ class Guard:
         try:
             refusal = self._refusal(scope["method"], headers)
             await (refused(refusal) if refusal else self._app)(scope, exchange.receive, exchange.send)
+        except asyncio.CancelledError:  # The server is ending, and would take this for a fault.
+            if not exchange.is_answered:
+                await refused(Refusal(503, "the service is stopping; try again soon", retry_s=5))(scope, receive, send)
         finally:
             self.held_bytes -= exchange.received
         return None
@@ -78,7 +81,7 @@ class _Exchange:
         self._guard, self._limits, self._receive, self._send = guard, guard.limits, receive, send
         self._arriving = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > 0
         self._credit_s = self._limits.stall_s
-        self.received = 0
+        self.received, self.is_answered = 0, False
 
     async def receive(self) -> Message:
         if not self._arriving:
@@ -102,7 +105,7 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
-            headers = MutableHeaders(scope=message)
+            self.is_answered, headers = True, MutableHeaders(scope=message)
             for name, value in (_HEADERS | ({"Connection": "close"} if self._arriving else {})).items():
                 headers.setdefault(name, value)
         if message["type"] != "http.response.body" or message.get("more_body"):

@@ -13,7 +13,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from station.errors import StationError
 from station.service.guard import Guard
 
-_GRACE_S = 10
+_LAST_WORDS_S = 0.1
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -69,6 +69,18 @@ def server_of(app: Guard) -> uvicorn.Server:
         log_config=None,
         log_level="error",
         server_header=False,
-        timeout_graceful_shutdown=_GRACE_S,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Those who are waiting are told to come back, so that neither the queue nor a slow client delays the end."""
+        for listener in self.servers:
+            listener.close()
+        for task in self.server_state.tasks:
+            task.cancel()
+        await asyncio.sleep(_LAST_WORDS_S)
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await super().shutdown(sockets)

@@ -86,7 +86,7 @@ def _jpeg(data: bytes, merge: Merge) -> bytes:
 
 
 def _follow_pictures(data: bytearray, index: int, growth: int, *, moves: bool) -> None:
-    """Phones append HDR gain maps and depth maps, and list their places from the start of this `index` (CIPA DC-007)."""
+    """Phones append gain maps and depth maps, and list their places counted from this `index` (CIPA DC-007)."""
     order, entries, _ = _directory(bytes(data[index : index + 0x10000]))
     length, offset = struct.unpack_from(f"{order}II", entries[_MP_ENTRIES], 4)
     for at in range(index + offset + 4, index + offset + min(length, 0x10000), 16):

@@ -28,6 +28,11 @@ class _InMemory(MultiPartParser):
     spool_max_size = 0
     """No size at which it moves to the disk."""
 
+    def close(self) -> None:
+        """A file that the form breaks off in is not among its items."""
+        for file in self._files_to_close_on_error:
+            file.close()
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -54,7 +59,7 @@ class Upload:
 async def receive(request: Request, limits: Limits) -> Upload:
     """Refuses a photo that is too large before a pixel of it is decoded."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise Refusal(415, _HOW)
+        raise Refusal(415, f"the request is no form; {_HOW}")
     parser = _InMemory(request.headers, request.stream(), max_files=1, max_fields=8, max_part_size=FORM_BYTES)
     try:
         form = await parser.parse()
@@ -69,7 +74,7 @@ async def receive(request: Request, limits: Limits) -> Upload:
         await photo.seek(0)
         data = await photo.read()
     finally:
-        await form.close()
+        parser.close()
     if len(data) > limits.photo_bytes:
         raise too_many_bytes(limits)
     area = await run_in_threadpool(_area, data, name, limits)

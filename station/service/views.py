@@ -14,7 +14,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from station.errors import StationError
 from station.export.spin import pictures_of, portrait_of, spin_views
 from station.service.limits import Refusal
 from station.views.posed import View, posed_views
@@ -27,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _KEPT_BYTES = 150_000_000
 _MOST_WAITING = 32
-_WAIT_S = 5.0
+_WAIT_S, _RETRY_S = 5.0, 300.0
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _CHANGES = frozenset({"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir"})
 _thread = threading.local()
@@ -58,12 +57,11 @@ class Gallery:
         for pool in self._pools.values():
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def journals(self, name: str) -> list[Path]:
-        """None where the workspace has only the object's model."""
+    def _journals(self, name: str) -> list[Path]:
         return sorted(self._workspace.folder(name).glob(f"pass-*/{JOURNAL}"))
 
     async def _get(self, kind: str, name: str, make: Callable[[Sequence[View]], bytes]) -> bytes:
-        key = kind, name, mark_of(await asyncio.to_thread(self.journals, name))
+        key = kind, name, mark_of(await asyncio.to_thread(self._journals, name))
         later = Refusal(503, "the view is being prepared; try again in a moment", retry_s=1)
         if key not in self._made:
             if sum(not each.done() for each in self._made.values()) >= _MOST_WAITING:
@@ -76,6 +74,8 @@ class Gallery:
         if not job.done():
             raise later
         if not job.result():
+            # Their disk may be back by then.
+            asyncio.get_running_loop().call_later(_RETRY_S, self._made.pop, key, None)
             raise Refusal(404, "there is no view of this artefact")
         return job.result()
 
@@ -88,8 +88,9 @@ class Gallery:
             ]
             chosen = [(held, frames) for held in upright if (frames := held.frames()) and not held.unconfirmed()]
             return make(posed_views(chosen, progress=self._go_on)) if chosen else b""
-        except (StationError, OSError) as error:
-            log.warning("note: %s has no view: %s", name, error)
+        except Exception as error:  # Whatever state the frames are in, the rest of the page works without them.
+            if not self._closed:
+                log.warning("note: %s has no view: %s", name, error)
             return b""
 
     def _go_on(self, task: str, done: int, total: int, /) -> None:
@@ -97,7 +98,7 @@ class Gallery:
             raise CancelledError
 
     def _trim(self) -> None:
-        sizes = {key: len(job.result()) for key, job in self._made.items() if job.done() and not job.exception()}
+        sizes = {key: len(job.result()) for key, job in self._made.items() if job.done()}
         excess = sum(sizes.values()) - _KEPT_BYTES
         for key, size in sizes.items():
             if excess > 0:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Condition, Lock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -31,7 +31,11 @@ class Workers:
         job = self._pool.submit(self._within, pixels, work)
         done, left = asyncio.wrap_future(job), asyncio.ensure_future(request.receive())
         try:
-            await asyncio.wait([done, left], timeout=self._limits.wait_s, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(
+                list[asyncio.Future[Any]]([done, left]),
+                timeout=self._limits.wait_s,
+                return_when=asyncio.FIRST_COMPLETED,
+            )
             if job.cancel():
                 raise ClientDisconnect if left.done() else busy()
             return await done

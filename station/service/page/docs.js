@@ -15,11 +15,12 @@ function typeOf(schema = {}) {
   return [schema.enum?.map(each => JSON.stringify(each)).join(", ") ?? (schema.format === "binary" ? "file" : schema.type ?? "")];
 }
 
+const prose = text => text.split("`").map((part, index) => (index % 2 ? make("code", {}, part) : part));
 const terms = rows => make("dl", {}, rows.map(([term, ...meaning]) => [make("dt", {}, term), make("dd", {}, meaning)]));
 const fieldsOf = ({ properties = {}, required = [] } = {}) =>
   Object.entries(properties).map(([name, schema]) => ({ name, schema, required: required.includes(name), description: schema.description }));
 const rowOf = ({ name, schema, required, description }) =>
-  [name, typeOf(schema), required ? "" : ", optional", description ? `. ${description}` : ""];
+  [name, typeOf(schema), required ? "" : ", optional", description ? prose(`. ${description}`) : ""];
 
 async function tried(method, path, fields, form) {
   const query = new URLSearchParams(), body = new FormData(), given = new FormData(form);
@@ -46,7 +47,7 @@ function operationOf(path, method, { summary, description = "", parameters = [],
   };
   const answers = Object.entries(responses).map(([status, { description, content = {} }]) =>
     [status, description, " ", Object.entries(content).map(([kind, { schema }]) => [schema ? typeOf(schema) : kind, " "])]);
-  return make("article", {}, make("h3", {}, `${method} ${path}`), make("p", {}, `${summary}. ${description}`),
+  return make("article", {}, make("h3", {}, `${method} ${path}`), make("p", {}, prose(`${summary}. ${description}`)),
     terms([...fields.map(rowOf), ...answers]), make("details", {}, make("summary", {}, "Try it"), form));
 }
 
@@ -58,5 +59,5 @@ document.querySelector("main").append(
     Object.entries(methods).map(([method, operation]) => operationOf(path, method.toUpperCase(), operation))),
   make("h2", {}, "Schemas"),
   ...Object.entries(components.schemas).map(([id, schema]) =>
-    make("article", { id }, make("h3", {}, id), make("p", {}, schema.description ?? ""), terms(fieldsOf(schema).map(rowOf)))),
+    make("article", { id }, make("h3", {}, id), make("p", {}, prose(schema.description ?? "")), terms(fieldsOf(schema).map(rowOf)))),
 );

@@ -89,7 +89,7 @@ const seen = () => [...new Set(photos.flatMap(photo => photo.objects ?? []).map(
 function summarise() {
   const [waiting, done, failed] = ["waiting", "done", "failed"].map(state => photos.filter(each => each.state === state).length);
   byId("summary").textContent = waiting ? `Looking at your photos: ${done + failed} of ${photos.length} done` :
-    `${count(seen().length, "object")} in ${count(done, "photo")}${failed ? `; ${failed} could not be looked at` : ""}`;
+    `${count(seen().length, "object")} in ${count(done, "photo")}${failed ? `; ${failed} failed` : ""}`;
   Object.assign(byId("progress"), { hidden: !waiting, max: photos.length, value: done + failed });
   byId("save-all").hidden = Boolean(waiting) || !seen().length;
 }
