@@ -50,9 +50,15 @@ def is_video(path: str | os.PathLike[str]) -> bool:
 
 
 def find_videos(folder: str | os.PathLike[str]) -> list[str]:
-    """At any depth, by name, and without hidden ones. Links to folders are not followed."""
+    """At any depth, by name, and without hidden ones."""
     found: list[str] = []
-    for above, folders, names in os.walk(folder):
+    seen: set[str] = set()
+    for above, folders, names in os.walk(folder, followlinks=True):
+        # A link could lead back up.
+        if (real := os.path.realpath(above)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "@eaDir")))
         shown = sorted(name for name in names if name[0] != "." and name.lower().endswith(tuple(SUFFIXES)))
         found += [os.path.join(above, name) for name in shown]  # noqa: PTH118 (keeps the folder as it was given)
@@ -73,7 +79,7 @@ class Video:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
-        self._opened = ExitStack()
+        self._opened, self._begun = ExitStack(), False
         self._open()
 
     def __enter__(self) -> Self:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -87,9 +88,10 @@ class SimilarityIndex:
                 problems.append(str(error))
                 return None
 
-        files = [file for source in self._sources for file in tried(_files_in, source) or ()]
+        # A source that yields nothing may be a disk that is unplugged, so what is kept of it stays.
+        listed = {source: files for source in self._sources if (files := tried(_files_in, source))}
         named: dict[Key, str] = {}
-        for file in files:
+        for file in chain.from_iterable(listed.values()):
             if key := tried(Key.of, file):
                 named.setdefault(key, file)
         store = self._store
@@ -97,7 +99,7 @@ class SimilarityIndex:
         wanted = [key for key, entry in entries.items() if not entry]
         images = [key for key in wanted if not is_video(named[key])]
         try:
-            store.forget_stale(self._sources, set(named))
+            store.forget_stale(listed, set(named))
             looks = in_threads(lambda key: look_at_image(self._looker, named[key]), images)
             for done, (key, look) in enumerate(zip(images, looks, strict=True)):
                 self._progress("Indexing images", done, len(images))
@@ -124,6 +126,7 @@ def query_pixels(image: PathLike | NDArray[Any]) -> Pixels:
 def _files_in(source: str) -> list[str]:
     try:
         files = find_photos([source]) + find_videos(source)
+        Path(source).stat()
     except OSError as error:
         raise StationError(f"{source}: {error.strerror}; check the path and its permissions") from error
     if not files:

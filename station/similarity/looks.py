@@ -14,7 +14,8 @@ from station.similarity.curves import SIDE, curve_of
 
 TOKENS = 120
 """For a picture of any size and shape. The time to index grows with it."""
-LAYER = 9
+LAYER = 11
+"""Earlier layers' tokens say too much of where in the picture they are, which a crop changes."""
 THUMBNAIL_PX = 144
 """The side of a square of its area."""
 REGIONS = 6

@@ -97,10 +97,12 @@ class Cutter:
         starts = [(first + end) // 2 for first, end in edges.tolist() if first > 0 and end < count]
         near = max(round(_SHORTEST_S * self._fps), 1)
         starts += [at for at in range(1, count) if self._is_cut(at) and not blank[max(at - near, 0) : at + near].any()]
-        taken = blank.copy()
+        taken = np.zeros(count, bool)
         taken[starts] = True
         for _, at, half in sorted(self._dissolves):
-            if not taken[at - half : at + half + 1].any():
+            # Half of a fade is a mixture too.
+            fading = blank[max(at - half - near, 0) : at + half + near + 1].any()
+            if not fading and not taken[at - half : at + half + 1].any():
                 starts.append(at)
                 taken[at - half // 2 : at + half // 2 + 1] = True
         bounds = [times[at] for at in sorted({0, *starts, count})]
@@ -131,7 +133,7 @@ class Cutter:
         return self._total[-1] or self._steps[-1] > max(_LEAST_CUT, _CUT_OVER_MOTION * usual)
 
     def _is_cut(self, at: int) -> bool:
-        if self._lasting[at] < _LEAST_CUT:
+        if self._lasting[at] < max(_LEAST_CUT, self._steps[at] / 2):
             return False
         reach = max(round(_AROUND_S * self._fps), 2)
         around = sorted(self._steps[max(at - reach, 1) : at] + self._steps[at + 1 : at + reach + 1])

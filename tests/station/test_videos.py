@@ -5,7 +5,7 @@ import pytest
 
 from station import videos
 from station.errors import StationError
-from station.videos import Video, is_video
+from station.videos import Video, find_videos, is_video
 
 TURNS = {0: (1, 0, 0, 1), 90: (0, 1, -1, 0), 180: (-1, 0, 0, -1), 270: (0, -1, 1, 0)}
 
@@ -85,3 +85,10 @@ def test_limits_are_refused_on_opening(tmp_path, write_video, monkeypatch, limit
     monkeypatch.setattr(videos, limit, 0)
     with pytest.raises(StationError, match=remedy):
         Video(write_video(tmp_path / "clip.mp4", marked(2)))
+
+
+def test_videos_are_found_at_any_depth_but_not_hidden_ones(tmp_path):
+    for name in ("b.MP4", "._b.MP4", "a.jpg", "deep/c.mkv", ".hidden/d.mov"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_videos(tmp_path) == [str(tmp_path / "b.MP4"), str(tmp_path / "deep" / "c.mkv")]

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from station import Station, StationError
 from station.cli.app import app
 from station.similarity import index as indexes
+from station.similarity.curves import curve_of
 from station.similarity.index import SimilarityIndex
 from station.similarity.looks import Looker
 from station.simulators.clutter import clutter
@@ -201,3 +202,21 @@ def test_a_plot_is_ranked_by_its_curve_not_its_style(tmp_path, pictures, polar):
         assert (ranked[0], ranked[-1]) == (f"{number}.png", "p.png")
     ink = plot(gains[2], polar=polar, ink=(0, 0, 0))
     assert names(index.query(np.dstack([0 * ink, 255 - ink[..., 0]])))[0] == "2.png"
+
+
+def test_text_and_flat_objects_are_no_plots_but_a_bare_curve_is():
+    page, box, bare = np.full((3, 400, 400, 3), 255, np.uint8)
+    for row in range(20, 400, 16):
+        cv2.putText(page, "A vase of the fifth century, from the harbour", (10, row), 0, 0.5, (0, 0, 0))
+    cv2.fillConvexPoly(box, np.int32([(100, 80), (280, 120), (300, 300), (120, 260)]), (200, 30, 30))
+    cv2.polylines(bare, [np.int32([(20, 300), (150, 60), (250, 340), (380, 200)])], False, (0, 0, 0), 2)
+    assert [curve_of(each) is not None for each in (page, box, bare)] == [False, False, True]
+
+
+def test_an_unplugged_disk_is_not_forgotten(folder):
+    index, away = SimilarityIndex(folder), folder.rename(folder.with_name("away"))
+    index.update()
+    assert (len(index), len(index.problems)) == (0, 1)
+    away.rename(folder)
+    index.update()
+    assert (len(index), index.files_read, index.problems) == (3, 0, [])
