@@ -11,6 +11,7 @@ from station.cli.console import AsJson, count, finish, say, shown_progress, work
 from station.errors import StationError
 
 if TYPE_CHECKING:
+    from station.importing import ImportResult
     from station.workspace.inventory import ObjectSummary, PassSummary
 
 commands = typer.Typer()
@@ -29,7 +30,11 @@ class ExportFormat(StrEnum):
 def import_frames(
     context: typer.Context,
     folder: Annotated[
-        Path, typer.Argument(help="Photos with a poses.csv, or COLMAP, nerfstudio or BOP data; see also --pattern.")
+        Path,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A folder with a poses.csv, or COLMAP, nerfstudio or BOP data; see also --pattern and --handheld.",
+        ),
     ],
     pattern: Annotated[
         str | None,
@@ -47,8 +52,12 @@ def import_frames(
     up: Annotated[
         str | None, typer.Option(metavar="AXIS", help="That world's upward axis, such as z or -y. Default: estimated.")
     ] = None,
+    handheld: Annotated[
+        bool,
+        typer.Option("--handheld", help="Find the poses: SOURCE is a video, or a folder of photos, of one object."),
+    ] = False,
 ) -> None:
-    """Copy in photos whose poses are known.
+    """Copy in photos whose poses are known, or find the poses in a video.
 
     Repeat it after mending a photo or correcting an angle: nothing is added twice.
 
@@ -56,7 +65,13 @@ def import_frames(
     Example: station import scans
     Example: station import scans --pattern '{object}__{index}.png' --step 5
     Example: station import colmap-project --object vase
+    Example: station import clip.mp4 --object vase --handheld
     """
+    if handheld:
+        if name is None or (pattern, step, unit_mm, up) != (None,) * 4:
+            raise typer.BadParameter("--handheld needs --object NAME, and takes no other option")
+        _import_handheld(context, folder, name)
+        return
     from station.importing import OptionsError, import_folder
 
     try:
@@ -73,6 +88,19 @@ def import_frames(
             )
     except OptionsError as error:
         raise typer.BadParameter(str(error)) from error
+    _finish_import(result)
+
+
+def _import_handheld(context: typer.Context, source: Path, name: str) -> None:
+    from station.handheld import import_handheld
+
+    with shown_progress() as progress:
+        result = import_handheld(workspace_of(context), source, name, progress=progress)
+    print(result.summary)
+    _finish_import(result.imported)
+
+
+def _finish_import(result: "ImportResult") -> None:
     for note in result.notes:
         say(f"note: {note}")
     others = {

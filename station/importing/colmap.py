@@ -67,16 +67,16 @@ def _read_cameras(path: Path) -> dict[int, _Lens]:
     with parsing(path, "a COLMAP model"), path.open("rb") as file:
         if path.suffix == ".txt":
             for number, model, width, height, *values in (line.split() for line in _lines(file)):
-                lenses[int(number)] = _terms(path, model, [*map(float, values)]), (int(width), int(height))
+                lenses[int(number)] = colmap_terms(path, model, [*map(float, values)]), (int(width), int(height))
             return lenses
         for _ in range(_take(file, "Q")[0]):
             camera, kind, wide, high = _take(file, "IiQQ")
             model, count = _MODELS.get(kind, (f"number {kind}", 0))
-            lenses[camera] = _terms(path, model, [*_take(file, f"{count}d")]), (wide, high)
+            lenses[camera] = colmap_terms(path, model, [*_take(file, f"{count}d")]), (wide, high)
     return lenses
 
 
-def _terms(path: Path, model: str, values: list[float]) -> Floats:
+def colmap_terms(path: Path, model: str, values: list[float]) -> Floats:
     counts = dict(_MODELS.values())
     if model not in counts or any(values[9:]):
         raise StationError(

@@ -52,7 +52,7 @@ def as_displayed(sighting: Sighting, scratch: Path) -> Seen:
     photo = read_photo(sighting.path)
     shown, orientation = photo.pixels.shape[1::-1], 1
     with suppress(SyntaxError), Image.open(sighting.path) as image:
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation = 1 if sighting.is_displayed else image.getexif().get(ExifTags.Base.Orientation, 1)
     if orientation in _MIRRORED:
         raise StationError(
             f"{sighting.path}: its EXIF orientation mirrors it, which no camera can; remove that tag from the file"

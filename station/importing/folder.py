@@ -70,10 +70,12 @@ def import_folder(
             )
         elif unit_mm is not None or up is not None:
             raise OptionsError("--unit-mm and --up are for another program's cameras, not for poses.csv or --pattern")
-        return _import(workspace, listing or list_folder(folder, pattern=pattern, step=step, name=name), progress)
+        return import_listing(
+            workspace, listing or list_folder(folder, pattern=pattern, step=step, name=name), progress
+        )
 
 
-def _import(workspace: Workspace, listing: Listing, progress: Progress) -> ImportResult:
+def import_listing(workspace: Workspace, listing: Listing, progress: Progress) -> ImportResult:
     result = ImportResult(problems=listing.problems, notes=listing.notes)
     own = workspace.root.absolute() / "objects"
     if stray := [path for path in listing.unmatched if not path.absolute().is_relative_to(own)]:

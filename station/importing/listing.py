@@ -50,7 +50,9 @@ class Listing:
 
 def list_folder(folder: Path, *, pattern: str | None, step: float | None, name: str | None) -> Listing:
     if not folder.is_dir():
-        raise StationError(f"{folder}: not a folder; give the folder that holds the photos")
+        raise StationError(
+            f"{folder}: not a folder; give the folder that holds the photos, or add --handheld for a video"
+        )
     if step is not None and "{index}" not in (pattern or ""):
         raise OptionsError("--step needs a --pattern with {index}, such as '{object}__{index}.png'")
     name = None if name is None else clean_name(name)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from uuid import uuid4
@@ -15,11 +16,12 @@ from station.errors import StationError
 from station.importing.displayed import Seen, as_displayed
 from station.importing.listing import DEFAULT_LIGHT, Listed
 from station.importing.sightings import Remarks, Scene, Sighting
-from station.photos import encode_png, read_photo_bytes
+from station.photos import Pixels, encode_png, read_photo_bytes
 from station.progress import Progress
 from station.threads import in_threads
 from station.views.cameras import Camera
 from station.views.carved import CARVING_VIEWS, box_of, silhouette
+from station.views.cutting import Scores
 from station.views.scattered import cut_out
 from station.views.standing import aim_of, up_of, world_from_object
 from station.views.stops import spread
@@ -49,18 +51,22 @@ class Placing:
             scene = replace(scene, manifest=None)
         is_placed = scene.is_object_frame or scene.manifest is not None
         if not is_placed:
-            _refuse_to_mix(scene, seen, held)
+            _refuse_to_mix(scene, [one.sighting.path for one in seen], held)
         elif self.up is not None:
             self.remarks.notes.append(f"{scene.source}: is in its object's own axes, so --up is not used")
-        aim = np.zeros(3) if is_placed else aim_of([one.camera for one in seen])
-        if aim is None:
+        aim = np.zeros(3) if is_placed else scene.aim
+        if aim is None and (aim := aim_of([one.camera for one in seen])) is None:
             raise StationError(f"{scene.source}: its cameras do not look at one place; photograph around one object")
         seen, points = self._masked(scene, seen, aim)
         place = np.eye(4) if is_placed else self._place(scene, seen, aim, points)
         seen = [
             replace(one, camera=Camera(one.camera.intrinsics, one.camera.camera_from_table @ place)) for one in seen
         ]
-        return self._listed(scene, seen, held if is_placed else ())
+        listed = self._listed(scene, seen, held if is_placed else ())
+        if not is_placed:
+            # A stored photo that has dropped out would stay in its old axes.
+            _refuse_to_mix(scene, [photo.path for photo in listed], held)
+        return listed
 
     def _readable(self, scene: Scene) -> list[Seen]:
         def read(sighting: Sighting) -> Seen | str:
@@ -95,13 +101,17 @@ class Placing:
             seen = [replace(one, mask=None, has_alpha=False) for one in seen]
         if all(one.mask or one.has_alpha for one in seen):
             return seen, None
-        task = f"Masking {scene.name}"
-        self.progress(task, 0, len(seen))
-        found = cut_out([one.camera for one in seen], lambda index: seen[index].pixels(), aim)
+
+        def load(index: int) -> tuple[Pixels, Scores | None]:
+            pixels = seen[index].pixels()
+            return pixels, scene.odds(seen[index].sighting.path, pixels) if scene.odds else None
+
+        found = cut_out([one.camera for one in seen], load, aim, partial(self.progress, f"Finding {scene.name}"))
+        self.progress(task := f"Masking {scene.name}", 0, len(seen))
         if found is None:
             raise StationError(
                 f"{scene.source}: no object is found where its cameras look; "
-                "add photos, less than 20 degrees apart, or supply masks"
+                f"add photos, less than 20 degrees apart, or {_other_remedy(scene)}"
             )
         masked = []
         for done, (one, mask) in enumerate(zip(seen, found.masks, strict=True), 1):
@@ -114,7 +124,7 @@ class Placing:
                 self.remarks.notes.append(f"{one.sighting.path}: does not show the object, and is passed over")
             self.progress(task, done, len(seen))
         if not masked:
-            raise StationError(f"{scene.source}: no photo shows an object that stands out; supply masks")
+            raise StationError(f"{scene.source}: no photo shows an object that stands out; {_other_remedy(scene)}")
         return masked, found.points
 
     def _place(self, scene: Scene, seen: list[Seen], aim: Floats, points: Floats | None) -> Floats:
@@ -148,7 +158,7 @@ class Placing:
             raise StationError(f"{scene.source}: no camera looks at {scene.name}; check the poses' conventions")
         sizes = [magnification(one.camera.camera_from_table, one.camera.intrinsics) for one in facing]
         reference = scene.manifest.pixels_per_mm if scene.manifest else _reference(held, self.unit_mm) or median(sizes)
-        if not (self.unit_mm or scene.is_object_frame or scene.manifest):
+        if not (self.unit_mm or scene.is_object_frame or scene.manifest or scene.is_ours):
             self.remarks.notes.append(f"{scene.name}: its scale is not known; --unit-mm would give it metric poses")
         return [self._frame(scene, one, 100 * size / reference) for one, size in zip(facing, sizes, strict=True)]
 
@@ -185,14 +195,22 @@ def _is_as_exported(seen: list[Seen]) -> bool:
     return bool(misses) and median(misses) < _SAME_WORLD_DEG
 
 
-def _refuse_to_mix(scene: Scene, seen: list[Seen], held: Sequence[Frame]) -> None:
-    if held:
-        listed = {hashlib.sha256(read_photo_bytes(one.sighting.path)).hexdigest() for one in seen}
-        if any(frame.sha256 not in listed for frame in held):
-            raise StationError(
-                f"{scene.name}: has other frames already, and {scene.source} does not share their axes; "
-                "give another name with --object, or remove that object first"
-            )
+def shares_photos(held: Sequence[Frame], paths: Sequence[Path]) -> bool:
+    """Whether all the stored frames are among these photos, and so would get new poses with them."""
+    listed = {hashlib.sha256(read_photo_bytes(path)).hexdigest() for path in paths} if held else set()
+    return all(frame.sha256 in listed for frame in held)
+
+
+def _refuse_to_mix(scene: Scene, paths: Sequence[Path], held: Sequence[Frame]) -> None:
+    if not shares_photos(held, paths):
+        raise StationError(
+            f"{scene.name}: has other frames already, and {scene.source} does not share their axes; "
+            "give another name with --object, or remove that object first"
+        )
+
+
+def _other_remedy(scene: Scene) -> str:
+    return "stand the object clear of other things, and keep it in the middle" if scene.is_ours else "supply masks"
 
 
 def _masks_show_scene(seen: list[Seen]) -> bool:

@@ -2,18 +2,19 @@
 
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from station.calibration.pose import Floats
 from station.errors import StationError
+from station.photos import Pixels
 from station.workspace.manifest import ImageNote, Manifest
 
 
@@ -29,6 +30,8 @@ class Sighting:
     mask: Path | None = None
     note: ImageNote | None = None
     """What our own export said of it."""
+    is_displayed: bool = False
+    """Whether the camera is for the photo after its EXIF rotation."""
 
 
 @dataclass
@@ -42,6 +45,12 @@ class Scene:
     """Whether the world is in millimetres, with its origin in the object's middle and z up."""
     z_may_be_up: bool = False
     manifest: Manifest | None = None
+    is_ours: bool = False
+    """Whether we found the cameras ourselves, so that their unit is nobody's to state."""
+    aim: Floats | None = None
+    """A point in the object, if one is known better than from where the cameras look."""
+    odds: Callable[[Path, Pixels], NDArray[np.float32]] | None = None
+    """Given a photo's file and pixels, what is known beforehand of each pixel: the log odds of the object."""
 
 
 @dataclass

@@ -5,8 +5,9 @@ from all the views, and the picture's own edges, then place the border.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,6 +26,7 @@ from station.views.stereo import reliefs_of
 from station.views.stops import spread
 
 _WORKING_PX, _STUDIED_VIEWS = 320, 48
+_MARGIN = 0.25
 _BINS = 24
 _NOISE = 3.0
 _ROUNDS = 2
@@ -42,26 +44,85 @@ class Cutout:
     """One for each camera in turn, at its photo's size."""
 
 
-def cut_out(cameras: Sequence[Camera], load: Callable[[int], Pixels], aim: Floats) -> Cutout | None:
-    """None if no object is found at `aim`. `load` gives the RGB photo of the camera with that index."""
+def cut_out(
+    cameras: Sequence[Camera],
+    load: Callable[[int], tuple[Pixels, Scores | None]],
+    aim: Floats,
+    report: Callable[[int, int], None],
+) -> Cutout | None:
+    """None if no object is found at `aim`. `report` gets the views that are done and their total.
+
+    `load` gives the RGB photo of the camera with that index, and perhaps each pixel's log odds of the object.
+    """
+
+    def view(index: int, found: Isolated | None = None) -> _View:
+        return _View.of(cameras[index], *load(index), found)
+
     studied = spread(len(cameras), _STUDIED_VIEWS)
-    small, pictures = zip(
-        *in_threads(lambda index: shrunk_view(cameras[index], load(index), _WORKING_PX), studied), strict=True
-    )
-    found = isolate(reliefs_of(small, pictures, aim), aim)
-    if found is None:
+    views = list(in_threads(view, studied))
+    reliefs = reliefs_of([each.camera for each in views], [each.picture for each in views], aim, report)
+    for relief, each in zip(reliefs, views, strict=True):
+        # A room that stays while the object turns seems to lie at the depth of the axis.
+        relief.depths[each.known < -1] = np.nan
+    if (found := isolate(reliefs, aim)) is None:
         return None
-    sights = list(in_threads(lambda view: _Sight.of(*view, found), zip(small, pictures, strict=True)))
-    odds = _odds(sights, [sight.depth > _OVERSHOOT_PX for sight in sights], [sight.depth < -4 for sight in sights])
+    sights = list(in_threads(lambda index: _Sight.of(view(index, found), found), studied))
+    odds = _odds(sights, [sight.core for sight in sights], [sight.depth < -4 for sight in sights])
     for _ in range(_ROUNDS):
         masks = list(in_threads(partial(_Sight.mask, odds=odds), sights))
         odds = _odds(sights, [shrunk(mask, 1) for mask in masks], [~grown(mask, 1) for mask in masks])
 
     def masked(index: int) -> Region:
-        photo = load(index)
-        return enlarged([photo], _Sight.of(*shrunk_view(cameras[index], photo, _WORKING_PX), found).mask(odds))
+        photo, known = load(index)
+        near, mask = _View.of(cameras[index], photo, known, found), np.zeros(photo.shape[:2], np.bool_)
+        mask[near.box] = enlarged([photo[near.box]], _Sight.of(near, found).mask(odds))
+        return mask
 
     return Cutout(found.points, in_threads(masked, range(len(cameras))))
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The part of a photo that matters, made small. A small object so keeps its detail."""
+
+    box: tuple[slice, slice]
+    camera: Camera
+    picture: Pixels
+    known: Scores
+
+    @classmethod
+    def of(cls, camera: Camera, photo: Pixels, known: Scores | None, found: Isolated | None) -> "_View":
+        lens, likely = camera.intrinsics, np.zeros((0, 2))
+        if found:
+            likely = _projected(camera, found.points)[0]
+        elif known is not None:
+            likely = 4 * np.argwhere(known[::4, ::4] > -1)[:, ::-1]
+        (left, top), (right, bottom) = _around(likely, np.array([lens.width, lens.height]))
+        box = np.s_[top:bottom, left:right]
+        lens = replace(lens, width=right - left, height=bottom - top, cx=lens.cx - left, cy=lens.cy - top)
+        camera, picture = shrunk_view(replace(camera, intrinsics=lens), photo[box], _WORKING_PX)
+        known = np.zeros((1, 1), np.float32) if known is None else known[box]
+        return cls(box, camera, picture, np.asarray(cv2.resize(known, picture.shape[1::-1]), np.float32))
+
+
+def _around(pixels: NDArray[Any], size: NDArray[np.intp]) -> list[list[int]]:
+    """The corners of a box with room for plain parts, and for enough background to learn its colours from."""
+    corners = np.array([(0, 0), size])
+    if len(pixels):
+        low, high = pixels.min(axis=0), pixels.max(axis=0)
+        margin = max(_MARGIN * (high - low).max(), 16)
+        near = np.clip([low - margin, high + margin], 0, size).astype(np.intp)
+        corners = near if np.ptp(near, axis=0).min() > 16 else corners
+    return list(corners.tolist())
+
+
+def _projected(camera: Camera, points: Floats) -> tuple[NDArray[np.int32], Floats]:
+    """The pixels and depths of those before the camera."""
+    lens, local = camera.intrinsics, points @ camera.camera_from_table[:, :3].T + camera.camera_from_table[:, 3]
+    # Far outside the picture, a lens's polynomial folds points back into it.
+    reach = np.hypot(max(lens.cx, lens.width - lens.cx), max(lens.cy, lens.height - lens.cy)) / lens.fx
+    local = local[np.hypot(*local[:, :2].T) < local[:, 2] * 1.4 * reach]
+    return np.rint(lens.project(local) if len(local) else local[:, :2]).astype(np.int32), local[:, 2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,30 +134,31 @@ class _Sight:
     """Pixels inside what the surface points cover; negative outside."""
     span: Scores
     """The same for their convex hull, which also holds the plain parts that have no points."""
+    known: Scores
 
     @classmethod
-    def of(cls, camera: Camera, picture: Pixels, found: Isolated) -> "_Sight":
-        lens = camera.intrinsics
-        local = found.points @ camera.camera_from_table[:, :3].T + camera.camera_from_table[:, 3]
-        # Far outside the picture, a lens's polynomial folds points back into it.
-        local = local[np.hypot(*local[:, :2].T) < local[:, 2] * np.hypot(lens.width, lens.height) / lens.fx * 0.7]
-        pixels = np.rint(lens.project(local)).astype(np.int32)
+    def of(cls, view: _View, found: Isolated) -> "_Sight":
+        lens, picture, (pixels, depths) = view.camera.intrinsics, view.picture, _projected(view.camera, found.points)
         inside = ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(axis=1)
         counts, hull = np.zeros((2, lens.height, lens.width), np.float32)
         np.add.at(counts, tuple(pixels[inside].T[::-1]), 1)
         if inside.any():
             cv2.fillConvexPoly(hull, cv2.convexHull(pixels), (1,))
-        cell_px = max(1.0, found.cell * lens.fx / np.median(local[inside, 2])) if inside.any() else 1.0
+        cell_px = max(1.0, found.cell * lens.fx / np.median(depths[inside])) if inside.any() else 1.0
         covered = np.asarray(cv2.GaussianBlur(counts, (0, 0), cell_px) * cell_px**2 > _COVERED)
         # A gap among the points is as likely a plain patch as a hole, so it is left to its colour.
         depth = np.where(binary_fill_holes(covered), np.maximum(depth_in(covered), _OVERSHOOT_PX), depth_in(covered))
         bins = (np.sqrt(picture / 256) * _BINS).astype(np.intp) @ (_BINS**2, _BINS, 1)
-        return cls(bins, border_costs(picture[None], _NOISE), depth, depth_in(hull > 0))
+        return cls(bins, border_costs(picture[None], _NOISE), depth, depth_in(hull > 0), view.known)
+
+    @property
+    def core(self) -> Region:
+        return (self.depth > _OVERSHOOT_PX) & (self.known > -1)
 
     def mask(self, odds: Scores) -> Region:
         near = np.clip((self.depth - _OVERSHOOT_PX) * 0.4, -2, 4)
         far = np.clip((self.span + 6) * 0.3, -8, 0)
-        return cut(np.asarray(odds[self.colours] + near + far, np.float32), 0.25 * self.costs)
+        return cut(np.asarray(odds[self.colours] + near + far + self.known, np.float32), 0.25 * self.costs)
 
 
 def _odds(sights: Sequence[_Sight], inside: Sequence[Region], outside: Sequence[Region]) -> Scores:

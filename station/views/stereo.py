@@ -1,6 +1,6 @@
 """How far away each pixel of a photo is, from the photos of known cameras beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -50,7 +50,9 @@ class Relief:
         return np.asarray(np.pad(self.depths, 1, constant_values=np.nan)[y, x] / depth - 1, np.float64)
 
 
-def reliefs_of(cameras: Sequence[Camera], pictures: Sequence[Pixels], aim: Floats) -> list[Relief]:
+def reliefs_of(
+    cameras: Sequence[Camera], pictures: Sequence[Pixels], aim: Floats, report: Callable[[int, int], None]
+) -> list[Relief]:
     """For small RGB pictures, each with its own camera. Only depths that another view confirms are kept."""
     greys = [_ideal(camera, picture) for camera, picture in zip(cameras, pictures, strict=True)]
     cameras = [replace(camera, intrinsics=replace(camera.intrinsics, distortion=())) for camera in cameras]
@@ -73,7 +75,10 @@ def reliefs_of(cameras: Sequence[Camera], pictures: Sequence[Pixels], aim: Float
         depths[np.isfinite(depths)] *= np.where(np.asarray(votes) >= min(2, len(neighbours[own])), 1, np.nan)
         return Relief(cameras[own], depths)
 
-    rough = list(in_threads(swept, range(len(cameras))))
+    rough: list[Relief] = []
+    for relief in in_threads(swept, range(len(cameras))):
+        rough.append(relief)
+        report(len(rough), len(cameras))
     return list(in_threads(confirmed, range(len(cameras))))
 
 
