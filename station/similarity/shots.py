@@ -21,7 +21,7 @@ _HALF_DISSOLVES_S = (0.25, 0.5, 1.0)
 _SHORTEST_S = 0.3
 _KEY_GAP_S, _KEY_CHANGE = 0.39, 0.25
 _FAST_KEY_GAP_S, _FAST_KEY_CHANGE = 0.15, 0.6
-_SLOW_KEY_GAP_S, _SLOW_KEY_CHANGE = 0.7, 16
+_SLOW_KEY_GAP_S, _NOISE = 0.7, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,10 @@ class _Sketch:
 
     def apart(self, other: "_Sketch") -> float:
         return cv2.norm(self.colour, other.colour, cv2.NORM_L1) / self.colour.size
+
+    def differs(self, other: "_Sketch") -> bool:
+        """Anywhere, by more than noise does."""
+        return cv2.norm(self.colour, other.colour, cv2.NORM_INF) > _NOISE
 
     def unlike(self, other: "_Sketch") -> float:
         """0 for the same pattern in any light, and about 1 for an unrelated one."""
@@ -80,13 +84,13 @@ class Cutter:
         for frame in frames:
             self._note(frame.time_s, sketch := _Sketch.of(frame))
             jumped = self._jumped()
-            if jumped and key and before and before[1].unlike(key[1]) > _KEY_CHANGE / 3 and before[0] is not key[0]:
+            if jumped and key and before and before[1].differs(key[1]):
                 yield before[0]
             if not key or jumped or _moved_on(frame.time_s - key[0].time_s, key[1], sketch):
                 key = (frame, sketch)
                 yield frame
             before = (frame, sketch)
-        if key and before and before[0] is not key[0] and before[1].unlike(key[1]) > _KEY_CHANGE / 3:
+        if key and before and before[1].differs(key[1]):
             yield before[0]
 
     def shots(self) -> list[tuple[float, float]]:
@@ -146,7 +150,7 @@ def _moved_on(seconds: float, key: _Sketch, sketch: _Sketch) -> bool:
     enough = _KEY_CHANGE if seconds >= _KEY_GAP_S else _FAST_KEY_CHANGE
     if seconds >= _FAST_KEY_GAP_S and not sketch.blank and sketch.unlike(key) > enough:
         return True
-    return seconds >= _SLOW_KEY_GAP_S and cv2.norm(key.colour, sketch.colour, cv2.NORM_INF) > _SLOW_KEY_CHANGE
+    return seconds >= _SLOW_KEY_GAP_S and sketch.differs(key)
 
 
 def _as_blend(first: _Sketch, middle: _Sketch, last: _Sketch) -> float:
