@@ -53,7 +53,7 @@ class Guard:
             if not exchange.is_answered:
                 await refused(Refusal(503, "the service is stopping; try again soon", retry_s=5))(scope, receive, send)
         finally:
-            self.held_bytes -= exchange.received
+            exchange.release()
         return None
 
     def _refusal(self, method: str, headers: Headers) -> Refusal | None:
@@ -81,7 +81,7 @@ class _Exchange:
         self._guard, self._limits, self._receive, self._send = guard, guard.limits, receive, send
         self._arriving = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > 0
         self._credit_s = self._limits.stall_s
-        self.received, self.is_answered = 0, False
+        self._received, self.is_answered = 0, False
 
     async def receive(self) -> Message:
         if not self._arriving:
@@ -95,13 +95,19 @@ class _Exchange:
         self._arriving, size = message.get("more_body", False), len(message.get("body", b""))
         earned_s = size / self._limits.least_bytes_per_s - (clock() - start)
         self._credit_s = min(self._credit_s + earned_s, self._limits.stall_s)
-        self.received += size
+        self._received += size
         self._guard.held_bytes += size
-        if self.received > self._limits.photo_bytes + FORM_BYTES:
+        if self._received > self._limits.photo_bytes + FORM_BYTES:
             raise too_many_bytes(self._limits)
         if self._guard.held_bytes > self._limits.held_bytes:
+            # At once, or all that arrive together would be refused for each other.
+            self.release()
             raise busy()
         return message
+
+    def release(self) -> None:
+        self._guard.held_bytes -= self._received
+        self._received = 0
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from station.service.xmp import CannotEmbed
 
 _XMP = b"application/rdf+xml"
-_PLAIN = {b"ftyp", b"meta", b"mdat", b"free", b"skip"}
-"""Any other box, such as a film's, may hold offsets that would no longer be true."""
+_PLAIN = {b"ftyp", b"meta", b"mdat", b"free", b"skip", b"sefd"}
+"""Any other box, such as a film's, may hold offsets that would no longer be true. Samsung's counts from the end."""
 _IN_FILE, _IN_META = 0, 1
 _MOST_PARTS = 20_000
 _QUARTER_TURNS, _MIRRORS = (1, 8, 3, 6), (4, 2)

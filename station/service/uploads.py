@@ -86,7 +86,10 @@ def _area(data: bytes, name: str, limits: Limits) -> int:
     too_large = Refusal(413, f"{name}: has over {most}; send a smaller copy")
     try:
         with _reading(name), _opened(io.BytesIO(data), name) as image:
-            width, height = image.size
+            # A small TIFF may come in one vast tile, which is decoded whole.
+            tags = getattr(image, "tag_v2", {})
+            width = max(image.width, int(tags.get(ExifTags.Base.TileWidth, 0)))
+            height = max(image.height, int(tags.get(ExifTags.Base.TileLength, 0)))
     except Refusal as refusal:
         # The reader has a limit of its own, far above this one.
         raise (too_large if re.search(r"million pixels; [^;]*$", str(refusal)) else refusal) from None

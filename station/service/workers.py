@@ -1,6 +1,8 @@
 """The threads that work on photos, behind a short queue. Their memory is bounded by the pixels that they hold."""
 
 import asyncio
+import ctypes
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Condition, Lock
@@ -11,6 +13,10 @@ from starlette.requests import ClientDisconnect, Request
 from station.service.limits import Limits, busy
 
 Result = TypeVar("Result")
+
+_HOARDS = platform.libc_ver()[0] == "glibc"
+"""It keeps what a thread has freed for that thread, so each would come to hold the memory of the largest photo."""
+_LARGE = 4_000_000
 
 
 class Workers:
@@ -57,6 +63,8 @@ class Workers:
         try:
             return work()
         finally:
+            if _HOARDS and pixels > _LARGE:
+                ctypes.CDLL(None).malloc_trim(0)
             with self._freed:
                 self._free_pixels += pixels
                 self._freed.notify()

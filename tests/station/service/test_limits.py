@@ -68,6 +68,9 @@ def head(length):
 def test_bad_requests_get_their_status_and_one_line(start, held):
     client, small = start(photo_bytes=100_000), png()["photo"]
     held.go.set()
+    tags = {256: 16, 257: 16, 258: 8, 259: 8, 262: 1, 322: 8000, 323: 8000, 324: 8, 325: 1}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    tiled = b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4)
     for status, options in [
         (413, {"files": {"photo": ("a", bytes(100_001))}}),
         (413, {"files": {"photo": ("a", bytes(20_000_000))}}),
@@ -75,6 +78,7 @@ def test_bad_requests_get_their_status_and_one_line(start, held):
         (413, {"files": png(claims=(8000, 8000))}),
         (413, {"files": png(claims=(60_000, 60_000))}),
         (413, {"files": png(claims=(1_000_000, 1))}),
+        (413, {"files": {"photo": ("a.tif", tiled)}}),
         (413, {"files": [("photo", small)] * 2}),
         (422, {"files": {"photo": ("a", b"")}}),
         (422, {"files": {"photo": ("a", small[1][:45])}}),
@@ -127,10 +131,16 @@ def test_nobody_waits_for_ever(start, held):
 
 
 def test_stalled_clients_keep_nobody_out(start, held):
-    client = start(workers=1, waiting=0, stall_s=1.0, held_bytes=10_000)
+    client = start(workers=1, waiting=0, stall_s=1.0)
     held.go.set()
     with connect(client, head(9000) + PART) as body, connect(client, b"POST /api/rec") as headers:
         assert client.post("api/recognize", files=png()).status_code == 200
         assert b" 408 " in body.recv(100) and headers.recv(100) == b""
-    assert client.post("api/recognize", files={"photo": ("a", bytes(20_000))}).status_code == 503
-    assert client.post("api/recognize", files=png()).status_code == 200
+
+
+def test_an_upload_that_finds_no_room_takes_none(start, held):
+    client = start(held_bytes=10_000)
+    held.go.set()
+    with connect(client, head(90_000) + PART + bytes(20_000)) as refused:
+        assert b" 503 " in refused.recv(100)
+        assert client.post("api/recognize", files=png()).status_code == 200

@@ -112,6 +112,13 @@ def test_a_visit_by_keyboard_on_a_desktop(visit, photo_of, scene):
     with Image.open(download.value.path()) as saved:
         assert download.value.suggested_filename == "turned.jpg" and b'stDim:w="160"' in saved.info["xmp"]
 
+    page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([new Uint8Array(50_000_001)], "film.mov"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }""")
+    expect(page.locator(".failed")).to_contain_text("over 50 MB")
+
     tab_to(page, page.get_by_text("For developers"))
     related = page.locator("article", has_text="GET /api/related")
     related.get_by_text("Try it").click()
