@@ -30,6 +30,8 @@ _FITS_PX, _FITTING = 1.0, 0.5
 _LEAST_AGREEING = 0.75
 _ROOM = 1.25
 """How much farther from the axis a point may be than most features show."""
+_FOCAL_PULL = 0.5
+"""A narrow view hardly tells the focal length. Against errors of 0.3 pixels, this allows the guess 40 %."""
 _CLOSING = 0.2
 """By this share a full turn may be misjudged before its two ends are joined."""
 
@@ -95,9 +97,8 @@ class _Links:
             entries = np.column_stack([*slopes[:4], -slopes[4], slopes[4]]).ravel()
             design = coo_array((entries, (rows.repeat(6), columns.ravel())), (len(rows), len(values))).tocsr()
             normal, pull = (design.T @ design).toarray(), design.T @ (across * weights)
-            # A narrow view hardly tells the focal length.
-            normal[0, 0] += 10
-            pull[0] += 10 * (view[0] - np.log(focal))
+            normal[0, 0] += _FOCAL_PULL
+            pull[0] += _FOCAL_PULL * (view[0] - np.log(focal))
             step = np.linalg.solve(normal + 0.1 * np.eye(len(values)), pull)
             values = values - step / max(1, np.abs(step[:4]).max() / 0.15)
         return -float(np.exp(-(self.misses(values[:4], self.apart(values)) ** 2).sum(axis=0)).sum()), values

@@ -26,8 +26,8 @@ def fault_of(
     shots: Sequence[Shot], cameras: Mapping[int, Camera], *, is_turning: bool = False, aim: Floats | None = None
 ) -> str | None:
     """The cause and the remedy, if these cameras, by their shots' indices, must not be stored."""
-    if len(cameras) < max(LEAST_FRAMES, LEAST_SHARE * len(shots)):
-        return f"only {share_of(len(cameras), len(shots))} could be posed; {advice(shots, cameras, is_turning)}"
+    if fault := too_few(shots, cameras, is_turning):
+        return fault
     posed, remedy = list(cameras.values()), _WALK if is_turning else _PATTERN
     if (aim := aim_of(posed) if aim is None else aim) is None:
         return f"the camera does not go round one object; {GO_ROUND}"
@@ -41,6 +41,12 @@ def fault_of(
     if (leap := _leap(shots, cameras)) is not None:
         return f"the poses leap at {leap:.1f} s, so some are wrong; {remedy}"
     return None
+
+
+def too_few(shots: Sequence[Shot], posed: Collection[int], is_turning: bool = False) -> str | None:
+    if len(posed) >= max(LEAST_FRAMES, LEAST_SHARE * len(shots)):
+        return None
+    return f"only {share_of(len(posed), len(shots))} can be posed; {advice(shots, posed, is_turning)}"
 
 
 def share_of(posed: int, tried: int) -> str:

@@ -95,7 +95,9 @@ class Mapper:
 def _options(seed: int) -> pycolmap.IncrementalPipelineOptions:
     # One thread, so that the same clip gives the same poses again.
     options = pycolmap.IncrementalPipelineOptions(num_threads=1, random_seed=seed, extract_colors=False)
-    options.min_num_matches, options.max_num_models, options.init_num_trials = _LEAST_MATCHES, 3, 30
+    options.min_num_matches, options.max_num_models, options.init_num_trials = _LEAST_MATCHES, 3, 10
+    # It poses a frame from two-view geometry alone: doubtfully, and at seconds a try.
+    options.structure_less_registration_fallback = False
     # Fewer adjustments than COLMAP's defaults, which are made for thousands of unordered photos.
     options.ba_global_frames_ratio = options.ba_global_points_ratio = 1.4
     options.ba_global_max_refinements, options.ba_local_max_refinements = 2, 1

@@ -11,7 +11,7 @@ import numpy as np
 
 from station.calibration.pose import Floats
 from station.errors import StationError
-from station.handheld.judging import GO_ROUND, GOOD_SHARE, LEAST_FRAMES, advice, fault_of, share_of
+from station.handheld.judging import GO_ROUND, GOOD_SHARE, LEAST_FRAMES, advice, fault_of, share_of, too_few
 from station.handheld.shots import Shot, choose_shots
 from station.handheld.tripod import Tripod, tripod_of
 from station.importing.folder import ImportResult, import_listing
@@ -94,6 +94,8 @@ def import_handheld(
         result.notes.append(f"{source}: not all frames are posed; {advice(shots, kept, bool(tripod))}")
     if gap > _WIDE_GAP_DEG:
         result.notes.append(f"{name}: {gap:.0f} degrees around it are not seen, and will not be known")
+        if tripod:
+            result.notes.append(f"{name}: part of a turn gives angles that may be 20 % off; film over one full turn")
     result.notes.append(f"{name}: its scale is not metric, as pictures alone do not tell a size")
     return HandheldResult(
         imported=result,
@@ -115,17 +117,20 @@ def _reconstructed(
         raise StationError(
             f"{source}: has only {len(shots)} different frames, and {LEAST_FRAMES} are needed; {GO_ROUND}"
         )
+    sharp = [index for index, shot in enumerate(shots) if not shot.is_blurred]
+    if fault := too_few(shots, sharp):
+        raise StationError(f"{source}: {fault}")
     tripod = tripod_of(shots, progress)
     if tripod and not tripod.backdrop.sweep.any():
         raise StationError(f"{source}: neither the camera nor the object moves; turn the object, or {GO_ROUND}")
-    sharp, outcomes = sum(not shot.is_blurred for shot in shots), []
+    outcomes = []
     for cameras in attempts(shots, tripod, scratch, progress):
         aim = None
         if tripod and len(cameras) > 1:
             aim = triangulated(list(cameras.values()), [tripod.centre(index) for index in cameras])
         fault = fault_of(shots, cameras, is_turning=bool(tripod), aim=aim)
         outcomes.append((fault, cameras, aim))
-        if not fault and len(cameras) >= GOOD_SHARE * sharp:
+        if not fault and len(cameras) >= GOOD_SHARE * len(sharp):
             break
     fault, cameras, aim = max(outcomes, key=lambda outcome: (not outcome[0], len(outcome[1])))
     if fault:
