@@ -16,7 +16,6 @@ Result = TypeVar("Result")
 
 _HOARDS = platform.libc_ver()[0] == "glibc"
 """It keeps what a thread has freed for that thread, so each would come to hold the memory of the largest photo."""
-_LARGE = 4_000_000
 
 
 class Workers:
@@ -63,7 +62,8 @@ class Workers:
         try:
             return work()
         finally:
-            if _HOARDS and pixels > _LARGE:
+            # Giving it back costs a tenth of the time, so each thread may keep its share of half the pixels.
+            if _HOARDS and 2 * pixels * self._limits.workers > self._limits.photo_pixels:
                 ctypes.CDLL(None).malloc_trim(0)
             with self._freed:
                 self._free_pixels += pixels
