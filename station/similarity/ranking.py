@@ -65,12 +65,9 @@ class Ranker:
         scores = self._scores(query)
         order = np.argsort(-scores, kind="stable")
         best = order[np.sort(np.unique(self._item_of[order], return_index=True)[1])][:top]
-        return [
-            Match(self._entries[row].file, score) if image else Match(self._entries[row].file, score, start, end, time)
-            for row, score, image, (_, time, start, end) in zip(
-                best.tolist(), scores[best].tolist(), self._images[best], self._spans[best].tolist(), strict=True
-            )
-        ]
+        files, images = [self._entries[row].file for row in best.tolist()], self._images[best]
+        times = (np.where(images, np.array(None), self._spans[name][best]) for name in ("start_s", "end_s", "time_s"))
+        return list(map(Match, files, scores[best].tolist(), *times))
 
     def _scores(self, query: Look) -> NDArray[np.float64]:
         whole = query.summary["regions"][0].astype(np.float32)
