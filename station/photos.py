@@ -5,7 +5,7 @@ import os
 import re
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -72,7 +72,7 @@ def read_photo(path: str | os.PathLike[str], *, depth: Depth | None = None) -> P
     """
     name = os.fspath(path)
     if depth is not None:
-        with _file(name) as file, _opened(file, name) as image:
+        with _file(name) as file, opened(file, name) as image:
             if image.format in ("TIFF", "PNG", "PPM"):
                 pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
                 reduced, guess = eight_bit_image(image, name, depth)
@@ -89,7 +89,7 @@ def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
 
 def decode_photo(data: bytes, name: str) -> Photo:
     """The content decides the format. `name` only appears in errors."""
-    with _opened(io.BytesIO(data), name) as image:
+    with opened(io.BytesIO(data), name) as image:
         # An interrupted copy can leave a file of full length that ends in zeros, which libjpeg decodes as a pattern.
         if image.format == "JPEG" and data[-1] == 0 and image.fp and data.find(_JPEG_END, image.fp.tell()) < 0:
             raise EOFError
@@ -104,7 +104,7 @@ def longer_side(path: str | os.PathLike[str]) -> int:
 
 def sides_of(path: str | os.PathLike[str]) -> tuple[int, int]:
     """The shorter and the longer, likewise."""
-    with _file(name := os.fspath(path)) as file, _opened(file, name) as image:
+    with _file(name := os.fspath(path)) as file, opened(file, name) as image:
         return min(image.size), max(image.size)
 
 
@@ -135,18 +135,19 @@ def mark_simulated(data: bytes) -> bytes:
     return data[:_PNG_HEADER_BYTES] + chunk + data[_PNG_HEADER_BYTES:]
 
 
-def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+def find_photos(paths: Iterable[str | os.PathLike[str]], *, suffixes: Container[str] = SUFFIXES) -> list[str]:
     """Files exactly as given, and the photos at any depth of each folder, with 2.jpg before 10.jpg.
 
     A folder that cannot be listed stands for its photos, so that it fails as one item of the batch when it is read.
+    `suffixes` are in lower case, with their dots.
     """
     found: list[str] = []
     for path in (os.fspath(path) for path in paths):
-        found += _photos_under(path, frozenset()) if Path(path).is_dir() else [path]
+        found += _photos_under(path, suffixes, frozenset()) if Path(path).is_dir() else [path]
     return found
 
 
-def _photos_under(folder: str, above: frozenset[Path]) -> Iterator[str]:
+def _photos_under(folder: str, suffixes: Container[str], above: frozenset[Path]) -> Iterator[str]:
     # Links to folders are followed, so one could lead back up.
     if (real := Path(folder).resolve()) in above:
         return
@@ -160,8 +161,8 @@ def _photos_under(folder: str, above: frozenset[Path]) -> Iterator[str]:
         if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
             continue
         if _is_folder(entry):
-            yield from _photos_under(entry.path, above | {real})
-        elif Path(entry.name).suffix.lower() in SUFFIXES:
+            yield from _photos_under(entry.path, suffixes, above | {real})
+        elif Path(entry.name).suffix.lower() in suffixes:
             yield entry.path
 
 
@@ -193,7 +194,8 @@ def _file(name: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
+def opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
+    """The header, with the pixels not yet decoded. What goes wrong in decoding them becomes a StationError too."""
     start, size = file.read(8), file.seek(0, os.SEEK_END)
     too_large = f"{name}: has over {MAX_PIXELS // 10**6} million pixels; save a smaller copy"
     try:

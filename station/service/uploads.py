@@ -15,7 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from station.errors import StationError
-from station.photos import Pixels, _opened, decode_photo
+from station.photos import Pixels, decode_photo, opened
 from station.service.guard import FORM_BYTES, too_many_bytes
 from station.service.limits import Limits, Refusal
 
@@ -49,7 +49,7 @@ class Upload:
     def orientation(self) -> int:
         """The EXIF tag by which `pixels` has turned it."""
         try:
-            with _opened(io.BytesIO(self.data), self.name) as image:
+            with opened(io.BytesIO(self.data), self.name) as image:
                 tag = image.getexif().get(ExifTags.Base.Orientation)
         except StationError:
             return 1
@@ -85,7 +85,7 @@ def _area(data: bytes, name: str, limits: Limits) -> int:
     most = f"{limits.photo_pixels / 1e6:g} million pixels, or {limits.photo_side_px:,} on a side"
     too_large = Refusal(413, f"{name}: has over {most}; send a smaller copy")
     try:
-        with _reading(name), _opened(io.BytesIO(data), name) as image:
+        with _reading(name), opened(io.BytesIO(data), name) as image:
             # A small TIFF may come in one vast tile, which is decoded whole.
             tags = getattr(image, "tag_v2", {})
             width = max(image.width, int(tags.get(ExifTags.Base.TileWidth, 0)))
