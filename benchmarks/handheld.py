@@ -30,6 +30,9 @@ from station.testing import SceneStyle, load_mesh, make_scene
 from station.views.unscaled import camera_from_pose
 
 FRAME = (256, 256)
+WALKING = Filming(arc_deg=730)
+"""Twice round while rising, so that the whole band of elevations is covered."""
+TURNING = Filming(turning=True, shake_deg=0.1, frames=90)
 TURNING_BAND_DEG = 10
 """A fixed camera sees one ring. Test photos are this near to it."""
 
@@ -69,7 +72,7 @@ def trained(station: Station) -> Recognizer:
 
 
 def named(recognizer: Recognizer, photos: list[Path] | list[Pixels], name: str) -> int:
-    return sum([found.name for found in recognizer.answer(photo).objects[:1]] == [name] for photo in photos)
+    return sum([found.name for found in recognizer.recognize(photo)[:1]] == [name] for photo in photos)
 
 
 def real(station: Station, sets: list[Path], scratch: Path) -> None:
@@ -90,7 +93,7 @@ def real(station: Station, sets: list[Path], scratch: Path) -> None:
 
 
 def simulated(station: Station, scans: list[Path], scratch: Path, *, turning: bool, seed: int, count: int) -> None:
-    how, meshes = Filming(turning=turning, shake_deg=0.1 if turning else 1), {}
+    how, meshes = TURNING if turning else WALKING, {}
     band = tuple(np.mean(how.phi_x) + np.array([-1, 1]) * TURNING_BAND_DEG) if turning else how.phi_x
     style = SceneStyle(background="strangers", phi_x=band, phi_z=(-15, 15), t_z=(70, 140))
     for folder in scans:
@@ -124,7 +127,7 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--beside", type=Path, required=True, help="A trained workspace")
     parser.add_argument("--keep", type=Path, help="A new folder, in which the clips and the workspace stay")
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=200)
     parser.add_argument("--photos", type=int, default=25, help="Test photos of each simulated object")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

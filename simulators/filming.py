@@ -38,7 +38,7 @@ class Filming:
     frames: int = 120
     arc_deg: float = 370.0
     phi_x: tuple[float, float] = (15.0, 40.0)
-    """A walker's camera rises and sinks between these. One that stays is halfway."""
+    """A walker's camera rises from the one to the other. One that stays is halfway."""
     fill: float = 0.65
     """The share of the picture's shorter side that the object's bounding sphere spans."""
     shake_deg: float = 1.0
@@ -121,7 +121,7 @@ def _path(mesh: Mesh, how: Filming, rng: np.random.Generator) -> tuple[Floats, F
     distances = np.full(count, 2 * mesh.radius * how.lens.fx / (how.fill * min(how.size)))
     heights, around = np.full(count, np.mean(how.phi_x)), np.full(count, rng.uniform(0, 360))
     if not how.turning:
-        heights += np.ptp(how.phi_x) / 2 * np.sin(np.linspace(0, 4 * np.pi, count) + rng.uniform(0, 7))
+        heights += np.ptp(how.phi_x) * np.linspace(-0.5, 0.5, count) + wander(10, 1)[:, 0]
         distances, around = distances * np.exp(0.06 * wander(10, 1)[:, 0]), angles
     # Nobody aims exactly, or holds a camera level.
     aims = rng.uniform(-2, 2, 3) + how.shake_deg * (0.9 * wander(6, 3) + 0.4 * wander(1, 3))

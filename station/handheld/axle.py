@@ -110,14 +110,14 @@ class _Links:
 
 def cameras_about_axle(
     near: Mapping[Pair, Floats], far: Mapping[Pair, Floats], shakes: Sequence[Floats], lens: Intrinsics, step: float
-) -> dict[int, Camera]:
-    """None at all unless one axis explains the matches.
+) -> tuple[dict[int, Camera], bool]:
+    """None at all unless one axis explains the matches. And whether a view comes round again.
 
-    These are (2, N, 2) pixels of a camera without shake, between frames that follow each other and between others.
+    The matches are (2, N, 2) pixels of a camera without shake, between neighbouring frames and between others.
     `shakes` are the homographies from each frame to those pixels, of which `step` make one of the features'.
     """
     if not near:
-        return {}
+        return {}, False
     centre, focal = centre_of(lens.width, lens.height), lens.fx / step
     near, far = ({pair: (ends - centre) / step for pair, ends in some.items()} for some in (near, far))
     few, links = _Links.of(near, _MOST_MATCHES // 4), _Links.of(near)
@@ -126,16 +126,17 @@ def cameras_about_axle(
     for _ in range(2):
         values = links.fitted(links.searched(values[:4], len(shakes), _FITS_PX), focal, 25)[1]
     if (agreeing := links.agreeing(values)).mean() < _LEAST_AGREEING:
-        return {}
+        return {}, False
     is_firm = agreeing & (np.bincount(links.owners) >= _FIRM_MATCHES)
     near = {pair: ends for (pair, ends), firm in zip(near.items(), is_firm, strict=True) if firm}
     if not near:
-        return {}
+        return {}, False
     pieces = connected_components(coo_array((np.ones(len(near)), np.array(list(near)).T), (len(shakes),) * 2))[1]
     posed = np.flatnonzero(pieces == np.bincount(pieces).argmax()).tolist()
-    values = _closed(near, {pair: ends for pair, ends in far.items() if set(pair) <= set(posed)}, values, focal)
+    closed = _closed(near, {pair: ends for pair, ends in far.items() if set(pair) <= set(posed)}, values, focal)
+    values = values if closed is None else closed
     lens = Intrinsics.from_terms((lens.width, lens.height), np.r_[[np.exp(values[0]) * step] * 2, centre, np.zeros(5)])
-    return {index: _camera(values, index, shakes[index], lens) for index in posed}
+    return {index: _camera(values, index, shakes[index], lens) for index in posed}, closed is not None
 
 
 def _views(near: Mapping[Pair, Floats], focal: float) -> list[Floats]:
@@ -150,20 +151,20 @@ def _views(near: Mapping[Pair, Floats], focal: float) -> list[Floats]:
     return [np.r_[np.log(focal), turn] for turn in turns.as_rotvec()]
 
 
-def _closed(near: dict[Pair, Floats], far: Mapping[Pair, Floats], values: Floats, focal: float) -> Floats:
+def _closed(near: dict[Pair, Floats], far: Mapping[Pair, Floats], values: Floats, focal: float) -> Floats | None:
     """A view that comes round again measures the angles far better than their sum does."""
     turns = {pair: (values[4 + pair[1]] - values[4 + pair[0]]) / (2 * np.pi) for pair in far}
     closing = {
         pair: far[pair] for pair, turn in turns.items() if round(turn) and abs(turn / round(turn) - 1) < _CLOSING
     }
     if not closing:
-        return values
+        return None
     nearest = min(closing, key=lambda pair: float(np.median(np.abs(closing[pair][1] - closing[pair][0]))))
     start = np.r_[values[:4], values[4:] * round(turns[nearest]) / turns[nearest]]
     links = _Links.of(near | closing)
     closed = links.fitted(start, focal, 20)[1]
     agreeing = links.agreeing(closed)
-    return closed if agreeing[: len(near)].mean() > 0.9 and agreeing[len(near) :].mean() > 0.5 else values
+    return closed if agreeing[: len(near)].mean() > 0.9 and agreeing[len(near) :].mean() > 0.5 else None
 
 
 def _camera(values: Floats, index: int, shake: Floats, lens: Intrinsics) -> Camera:

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from station.calibration.pose import Floats
 from station.photos import Pixels
 from station.views.cutting import Scores
-from station.views.regions import Region, depth_in, grown, main_pieces, opened, shrunk, without_holes
+from station.views.regions import Region, depth_in, grown, main_pieces, opened, shrunk
 
 WORKING_PX = 480
 _SAME, _AT_EDGES = 7.0, 0.5
 """Grey values by which a pixel may change: anywhere, and more for each grey value of its slope."""
 _MOVING = 0.12
 """The share of the pictures that must differ from the usual one."""
-_OFTEN = 0.4
+_OFTEN, _RIM = 0.4, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +40,18 @@ class Backdrop:
         usual, most = np.zeros_like(stack[0]), np.zeros(stack.shape[1:3], np.float32)
         for picture in stack[::3]:
             tolerance = _tolerance(picture)
-            count = cv2.blur(sum(np.float32(1) * (_apart(picture, other) < tolerance) for other in stack), (3, 3))
+            alike = np.sum([_apart(picture, other) < tolerance for other in stack], axis=0, dtype=np.float32)
+            count = cv2.blur(np.asarray(alike), (3, 3))
             np.copyto(usual, picture, where=((count > most) & np.isfinite(picture[..., 0]))[..., None])
             most = np.maximum(most, count * np.isfinite(picture[..., 0]))
         tolerance = 2 * _tolerance(usual)
-        moving = opened(sum(_apart(usual, other) > tolerance for other in stack) > _MOVING * len(stack), 1)
+        moving = opened(np.mean([_apart(usual, other) > tolerance for other in stack], axis=0) > _MOVING, 1)
         gap = max(most.shape) // 60
-        sweep = without_holes(main_pieces(shrunk(grown(moving, gap), gap), central=True))
-        return cls(usual, most / len(stack), sweep)
+        sweep = main_pieces(shrunk(grown(moving, gap), gap), central=True).view(np.uint8)
+        # A plain face shows no motion between its edges.
+        if sweep.any():
+            cv2.fillConvexPoly(sweep, cv2.convexHull(cv2.findNonZero(sweep)), (1,))
+        return cls(usual, np.asarray(most / len(stack), np.float32), sweep > 0)
 
     def odds(self, picture: Pixels, warp: Floats) -> Scores:
         """The log odds of the object, in the backdrop's pixels. Round and plain parts seem still, so none is sure."""
@@ -61,7 +65,9 @@ class Backdrop:
     @cached_property
     def is_room(self) -> Region:
         """About the edges that mostly stay where they are. A plain patch that seems to stay may be the object's."""
-        often = opened(self.share > _OFTEN, 2)
+        # Near the axis the object's own edges hardly move, and the room is seldom seen.
+        depth = depth_in(self.sweep)
+        often = opened(self.share > _OFTEN, 2) & (depth < _RIM * depth.max())
         return grown(shrunk(often, 1) & (_tolerance(self.usual) > 2 * _SAME), 4) & often
 
 

@@ -75,7 +75,7 @@ def matched(first: Features, second: Features) -> Matches:
     alike[rows, nearest] = -1
     # Between unit vectors, the squared distance is twice one minus their product.
     kept = is_mutual & (1 - best < _RATIO**2 * (1 - alike.max(axis=1)))
-    return np.column_stack([rows, nearest])[kept].astype(np.uint32)
+    return np.asarray(np.column_stack([rows, nearest])[kept], np.uint32)
 
 
 def pairs_in_sequence(indices: Sequence[int]) -> set[Pair]:

@@ -59,7 +59,7 @@ class Mapper:
         if not models:
             return {}
         found = max(models.values(), key=lambda model: model.num_reg_images())
-        return {number - 1: self._camera(found.image(number)) for number in sorted(found.reg_image_ids())}
+        return {number - 1: self._camera(found, found.image(number)) for number in sorted(found.reg_image_ids())}
 
     def _lens(self, index: int) -> pycolmap.Camera:
         shot, step = self._shots[index], self._steps[index]
@@ -85,9 +85,9 @@ class Mapper:
             for (first, second), geometry in pairs.items():
                 database.write_two_view_geometry(first + 1, second + 1, geometry)
 
-    def _camera(self, image: pycolmap.Image) -> Camera:
+    def _camera(self, model: pycolmap.Reconstruction, image: pycolmap.Image) -> Camera:
         index = image.image_id - 1
-        values = image.camera.params * (*[self._steps[index]] * 3, 1)
+        values = model.camera(image.camera_id).params * (*[self._steps[index]] * 3, 1)
         terms = colmap_terms(self._shots[index].source, "SIMPLE_RADIAL", values.tolist())
         return Camera(Intrinsics.from_terms(self._shots[index].size, terms), image.cam_from_world().matrix())
 

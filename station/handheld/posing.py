@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
+from pycolmap import TwoViewGeometry
+from scipy.spatial.transform import Rotation
 
 from station.calibration.pose import Floats
 from station.handheld.axle import cameras_about_axle
@@ -68,6 +70,10 @@ def attempts(
         first, second = ends(pair, matches)
         return np.asarray(matches[np.linalg.norm(first - second, axis=1) > _STILL * max(tripod.size)], np.uint32)
 
+    def free(used: dict[Pair, TwoViewGeometry], seed: int) -> dict[int, Camera]:
+        with quiet():
+            return mapper.cameras(used, seed, progress)
+
     features = list(each("Finding features", describe, range(len(shots))))
     step = float(np.median([found.step for found in features if len(found.points)] or [1]))
     mapper = Mapper(shots, features, scratch)
@@ -80,14 +86,28 @@ def attempts(
         progress("Finding poses", 0, len(shots))
         places = {pair: ends(pair, found.inlier_matches) for pair, found in verified.items()}
         close, far = ({pair: both for pair, both in places.items() if (pair in near) == way} for way in (True, False))
-        if cameras := cameras_about_axle(close, far, shakes, shots[0].lens, step):
+        cameras, is_closed = cameras_about_axle(close, far, shakes, shots[0].lens, step)
+        if is_closed:
             yield cameras
-            # Free cameras would join the frames that this left out only by mistake.
-            if tripod:
-                return
+        elif cameras:
+            # Pairs alone tell the sense of a turn but hardly its extent. Features followed through many views do.
+            joined = {pair: verified[pair] for pair in close if set(pair) <= set(cameras)}
+            for seed in range(3):
+                found = free(joined, seed)
+                yield found if _turn_alike(cameras, found) else {}
+        # Free cameras would join the frames that the axis left out only by mistake.
+        if cameras and tripod:
+            return
     # Where two sides of an object look alike, only the order of the frames tells them apart.
     in_sequence = {pair: found for pair, found in verified.items() if pair in near}
     for seed, used in enumerate((verified, in_sequence, verified)):
-        with quiet():
-            cameras = mapper.cameras(used, seed, progress)
-        yield cameras
+        yield free(used, seed)
+
+
+def _turn_alike(cameras: dict[int, Camera], others: dict[int, Camera]) -> bool:
+    """Whether the others take each step in about the same way, and so are no mirror image in depth."""
+    if len(shared := sorted(cameras.keys() & others.keys())) < 2:
+        return False
+    turns = (Rotation.from_matrix([some[i].camera_from_table[:, :3] for i in shared]) for some in (cameras, others))
+    own, other = ((turn[1:] * turn[:-1].inv()).as_rotvec(degrees=True) for turn in turns)
+    return bool((np.linalg.norm(own - other, axis=1) < 1 + 0.5 * np.linalg.norm(own, axis=1)).all())

@@ -90,12 +90,14 @@ def import_handheld(
     gap = float(np.diff(angles, append=angles[0] + 360).max())
     # Those that name a frame in the scratch folder would mean nothing; the share that is posed counts them.
     result.notes = [note for note in result.notes if not note.startswith(folder)]
-    if len(kept) < GOOD_SHARE * len(shots):
-        result.notes.append(f"{source}: not all frames are posed; {advice(shots, kept, bool(tripod))}")
+    if len(cameras) < GOOD_SHARE * len(shots):
+        result.notes.append(f"{source}: not all frames are posed; {advice(shots, cameras, bool(tripod))}")
+    if hidden := len(cameras) - len(kept):
+        result.notes.append(
+            f"{source}: the object is hidden or out of view in {hidden} of the frames, which are left out"
+        )
     if gap > _WIDE_GAP_DEG:
         result.notes.append(f"{name}: {gap:.0f} degrees around it are not seen, and will not be known")
-        if tripod:
-            result.notes.append(f"{name}: part of a turn gives angles that may be 20 % off; film over one full turn")
     result.notes.append(f"{name}: its scale is not metric, as pictures alone do not tell a size")
     return HandheldResult(
         imported=result,

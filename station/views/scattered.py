@@ -27,6 +27,8 @@ from station.views.stops import spread
 
 _WORKING_PX, _STUDIED_VIEWS = 320, 48
 _MARGIN = 0.25
+_HIDDEN = 0.6
+"""With less than this share of the usual likeness, something stands before the object."""
 _BINS = 24
 _NOISE = 3.0
 _ROUNDS = 2
@@ -41,7 +43,7 @@ class Cutout:
     points: Floats
     """(N, 3), on the object's surface."""
     masks: Iterator[Region]
-    """One for each camera in turn, at its photo's size."""
+    """One for each camera in turn, at its photo's size. Empty where the object is hidden."""
 
 
 def cut_out(
@@ -72,10 +74,13 @@ def cut_out(
         masks = list(in_threads(partial(_Sight.mask, odds=odds), sights))
         odds = _odds(sights, [shrunk(mask, 1) for mask in masks], [~grown(mask, 1) for mask in masks])
 
+    usual = np.median([sight.likeness(odds) for sight in sights])
+
     def masked(index: int) -> Region:
         photo, known = load(index)
         near, mask = _View.of(cameras[index], photo, known, found), np.zeros(photo.shape[:2], np.bool_)
-        mask[near.box] = enlarged([photo[near.box]], _Sight.of(near, found).mask(odds))
+        if (sight := _Sight.of(near, found)).likeness(odds) >= _HIDDEN * usual:
+            mask[near.box] = enlarged([photo[near.box]], sight.mask(odds))
         return mask
 
     return Cutout(found.points, in_threads(masked, range(len(cameras))))
@@ -92,7 +97,8 @@ class _View:
 
     @classmethod
     def of(cls, camera: Camera, photo: Pixels, known: Scores | None, found: Isolated | None) -> "_View":
-        lens, likely = camera.intrinsics, np.zeros((0, 2))
+        likely: NDArray[Any] = np.zeros((0, 2))
+        lens = camera.intrinsics
         if found:
             likely = _projected(camera, found.points)[0]
         elif known is not None:
@@ -154,6 +160,10 @@ class _Sight:
     @property
     def core(self) -> Region:
         return (self.depth > _OVERSHOOT_PX) & (self.known > -1)
+
+    def likeness(self, odds: Scores) -> float:
+        """The share of the object's place that has its colours."""
+        return float(np.mean(odds[self.colours[self.core]] > 0)) if self.core.any() else 0.0
 
     def mask(self, odds: Scores) -> Region:
         near = np.clip((self.depth - _OVERSHOOT_PX) * 0.4, -2, 4)
