@@ -8,19 +8,18 @@ import zlib
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
+from station.damage import require_whole
 from station.depths import Depth, array_of, eight_bit_image
 from station.errors import StationError
-
-if TYPE_CHECKING:
-    from PIL.ImageCms import ImageCmsTransform
+from station.profiles import profile_of, to_srgb
 
 Pixels = NDArray[np.uint8]
 
@@ -35,7 +34,8 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _KINDS = "JPEG, PNG, HEIC, WebP, TIFF, BMP or PPM"
 _MARK_KEY, _MARK_TEXT = "Source", "turntable-station simulator"
 _PNG_HEADER_BYTES = 33
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_JPEG_START = b"\xff\xd8"
+_LARGE_BYTES = 100_000_000
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,6 +74,7 @@ def read_photo(path: str | os.PathLike[str], *, depth: Depth | None = None) -> P
     if depth is not None:
         with _file(name) as file, opened(file, name) as image:
             if image.format in ("TIFF", "PNG", "PPM"):
+                require_whole(image, file)
                 pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
                 reduced, guess = eight_bit_image(image, name, depth)
                 reduced.load()
@@ -83,16 +84,21 @@ def read_photo(path: str | os.PathLike[str], *, depth: Depth | None = None) -> P
 
 def read_photo_bytes(path: str | os.PathLike[str]) -> bytes:
     """A photo's file as it is, for callers that keep it as well as decode it."""
-    with _file(os.fspath(path)) as file:
+    with _file(name := os.fspath(path)) as file:
+        if os.fstat(file.fileno()).st_size > _LARGE_BYTES:
+            # A video or an archive is refused by its header, before it fills the memory.
+            with opened(file, name):
+                file.seek(0)
         return file.read()
 
 
 def decode_photo(data: bytes, name: str) -> Photo:
     """The content decides the format. `name` only appears in errors."""
-    with opened(io.BytesIO(data), name) as image:
-        # An interrupted copy can leave a file of full length that ends in zeros, which libjpeg decodes as a pattern.
-        if image.format == "JPEG" and data[-1] == 0 and image.fp and data.find(_JPEG_END, image.fp.tell()) < 0:
-            raise EOFError
+    with opened(file := io.BytesIO(data), name) as image:
+        require_whole(image, file)
+        if image.format == "JPEG":
+            # libjpeg cannot take arithmetic coding piece by piece.
+            image.decodermaxblock = len(data)
         image.load()
         return _displayed(image, name)
 
@@ -205,6 +211,8 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
             yield image
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise StationError(too_large) from error
+    except MemoryError as error:
+        raise StationError(f"{name}: does not fit in the free memory; save a smaller copy") from error
     except UnidentifiedImageError as error:
         cause = f"not a readable {_KINDS} photo" if size else "the file is empty"
         raise StationError(f"{name}: {cause}; copy it again, or convert it to JPEG or PNG") from error
@@ -214,7 +222,7 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
 
 def _displayed(image: Image.Image, name: str, *, lean: bool = False) -> Photo:
     simulated = image.info.get(_MARK_KEY) == _MARK_TEXT or image.info.get("comment") == _MARK_TEXT.encode()
-    profile = image.info.get("icc_profile")
+    profile, tags = profile_of(image), getattr(image, "tag_v2", {})
     with suppress(SyntaxError, struct.error):  # Viewers ignore broken EXIF data too.
         if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
             image = image.transpose(turn)
@@ -223,33 +231,21 @@ def _displayed(image: Image.Image, name: str, *, lean: bool = False) -> Photo:
         deep = np.asarray(image)
         if deep.dtype.kind == "i" and deep.min() >= 0 and deep.max() <= 0xFFFF:
             deep = deep.astype(np.uint16)
-        image = Image.fromarray(_eight_bits(deep, name))
+        # It also leaves a TIFF's 12 bits unscaled, and honours "white is zero" only up to eight.
+        grey = _eight_bits(deep << 4 if tags.get(ExifTags.Base.BitsPerSample) == (12,) else deep, name)
+        image = Image.fromarray(~grey if tags.get(ExifTags.Base.PhotometricInterpretation) == 0 else grey)
     alpha = None
     if image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
         alpha = np.asarray(image.getchannel("A"))
     if image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("L" if image.mode == "LA" else "RGB")
-    if profile and (to_srgb := _to_srgb(profile, image.mode)):
-        image = to_srgb.apply(image)
+    if profile and (transform := to_srgb(profile, image.mode)):
+        image = transform.apply(image)
     if lean and image.mode in ("L", "RGB"):
         layers = np.atleast_3d(array_of(image))
         return _photo(np.broadcast_to(layers, (*layers.shape[:2], 3)), alpha, simulated)
     return _photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), alpha, simulated)
-
-
-@lru_cache(maxsize=8)
-def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
-    """None for sRGB itself, and for a profile that is broken or not for this mode, which viewers ignore too."""
-    from PIL import ImageCms
-
-    try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if mode == "RGB" and (source.profile.profile_description or "").startswith("sRGB IEC61966"):
-            return None
-        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (OSError, ImageCms.PyCMSError):
-        return None
 
 
 def _from_array(array: NDArray[Any], name: str, depth: Depth | None) -> Photo:

@@ -3,23 +3,27 @@
 import csv
 import io
 import math
+import os
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Literal, TextIO
 
 from station.calibration.pose import wrap_signed, wrap_turn
 from station.errors import StationError
+from station.headings import find_header, places_of
 from station.workspace.names import clean_name
 
 POSE_COLUMNS = ("phi_x", "phi_y", "phi_z", "t_x", "t_y", "t_z")
 MAX_ROWS = 1_000_000
 MAX_BYTES = 256_000_000
-MAX_TITLE_LINES = 50
 
-_NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_OUR_UNIT = re.compile(r"[(\[]\s*(?:°|deg|degrees?|px|pixels?|%|percent)\s*[)\]]")
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
@@ -65,12 +69,19 @@ class Row:
         text = self.text(column)
         if "\0" in text:
             raise self.error(f"{column} holds a control character; type it again")
-        return self.table.parent / text.replace("\\", "/") if text else None
+        if not text:
+            return None
+        # macOS stores accents decomposed, spreadsheets compose them, and other systems tell the two apart.
+        path = self.table.parent
+        for part in Path(text.replace("\\", "/")).parts:
+            spellings = [] if part.isascii() else [part, *(unicodedata.normalize(form, part) for form in _FORMS)]
+            path /= next((each for each in spellings if os.path.lexists(path / each)), part)
+        return path
 
     def number(self, column: str) -> float | None:
         if not (text := self.text(column)):
             return None
-        digits = _digits(text)
+        digits = _digits(text.removesuffix("%") if column == "t_z" else text)
         if not _NUMBER.fullmatch(digits) or not math.isfinite(value := float(digits.replace(",", "."))):
             raise self.error(f"{column} is {text!r}, which is not a plain number; write it like 22.5")
         if _MAYBE_THOUSANDS.fullmatch(digits) and digits[-4] not in self._decimal_marks:
@@ -101,29 +112,15 @@ def checked_pose_values(given: dict[str, float], where: str) -> dict[str, float]
 
 def read_table(path: Path, *, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows under the first line that names every required column. Other columns are ignored."""
-    lines = _lines(path)
-    start, delimiter, header = _find_header(path, lines, required)
-    places = _places(f"{path}, line {start}", header, [*required, *optional])
-    rows: list[Row] = []
-    marks: set[str] = set()
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = start + 1
     try:
-        for raw in reader:
-            cells = [cell.strip() for cell in raw]
-            if any(cells) and cells != header:
-                cells += [""] * (len(header) - len(cells))
-                named = {column: cells[place] for column, place in places.items()}
-                rows.append(Row(path, line, named, any(cells[len(header) :]), marks))
-            if len(rows) > MAX_ROWS:
-                raise StationError(f"{path}: has over {MAX_ROWS:,} rows; split it")
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise StationError(f"{path}, line {line}: a quote is misplaced or never closed; mend that line") from error
-    if not rows:
-        raise StationError(f"{path}: has no rows under its header; add one for each photo")
-    marks |= _decimal_marks(rows, delimiter)
-    return rows
+        if path.stat().st_size > MAX_BYTES:
+            raise StationError(f"{path}: is over {MAX_BYTES // 10**6} MB; split it")
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return _rows(path, file, required, optional)
+    except UnicodeDecodeError as error:
+        raise StationError(f'{path}: is not UTF-8 text; save it as "CSV UTF-8"') from error
+    except OSError as error:
+        raise StationError(f"{path}: {error.strerror}; check the path and its permissions") from error
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> bytes:
@@ -137,46 +134,39 @@ def encode_table(columns: Sequence[str], rows: Iterable[Sequence[str | float | N
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def _lines(path: Path) -> list[str]:
+def _rows(path: Path, file: TextIO, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
+    above, delimiter, header = find_header(path, file, required)
+    places = places_of(f"{path}, line {above + 1}", header, [*required, *optional])
+    # Counting first makes the refusal quick, and it takes no memory.
+    if any(islice(_records(path, file, above, delimiter), MAX_ROWS + 1, None)):
+        raise StationError(f"{path}: has over {MAX_ROWS:,} rows; split it")
+    rows: list[Row] = []
+    marks: set[str] = set()
+    for line, raw in _records(path, file, above, delimiter):
+        if (cells := [cell.strip() for cell in raw]) != header:
+            named = {column: cells[place] if place < len(cells) else "" for column, place in places.items()}
+            rows.append(Row(path, line, named, any(cells[len(header) :]), marks))
+    if not rows:
+        raise StationError(f"{path}: has no rows under its header; fill it in")
+    marks |= _decimal_marks(rows, delimiter)
+    return rows
+
+
+def _records(path: Path, file: TextIO, above: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The header and each row that is not empty, with its line."""
+    file.seek(0)
+    reader = csv.reader(islice(file, above, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = above + 1
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise StationError(f"{path}: is over {MAX_BYTES // 10**6} MB; split it")
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            return file.readlines()
-    except UnicodeDecodeError as error:
-        raise StationError(f'{path}: is not UTF-8 text; save it as "CSV UTF-8"') from error
-    except OSError as error:
-        raise StationError(f"{path}: {error.strerror}; check the path and its permissions") from error
-
-
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]", "", _OUR_UNIT.sub("", heading.casefold()))
-
-
-def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    missing = list(required)
-    for number, line in enumerate(lines[: MAX_TITLE_LINES + 1], 1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-            keys = set(map(_key, cells))
-            lacking = [column for column in required if _key(column) not in keys]
-            if not lacking:
-                return number, delimiter, [cell.strip() for cell in cells]
-            missing = min(missing, lacking, key=len)
-    raise StationError(f"{path}: has no column {' or '.join(missing)}; the header must name {', '.join(required)}")
-
-
-def _places(where: str, header: list[str], columns: list[str]) -> dict[str, int]:
-    known = {_key(column): column for column in columns}
-    places: dict[str, int] = {}
-    for place, heading in enumerate(header):
-        if column := known.get(_key(heading)):
-            if places.setdefault(column, place) != place:
-                raise StationError(f"{where}: has two columns named {column}; remove or rename one")
-        elif column := known.get(_key(re.split(r"[(\[]", heading)[0])):
-            # Ignoring it would quietly leave that value at its default.
-            raise StationError(f"{where}: {heading!r} is not in degrees, pixels or percent; rename it, as {column}")
-    return places
+        for raw in reader:
+            if "".join(raw).strip():
+                yield line, raw
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise StationError(
+            f"{path}, line {line}: a quote is misplaced or never closed, or a cell has over "
+            f"{csv.field_size_limit():,} characters; mend that line"
+        ) from error
 
 
 def _digits(text: str) -> str:

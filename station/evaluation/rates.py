@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -118,16 +118,19 @@ def evaluate(
     folder: str | os.PathLike[str], recognize: Callable[[Path], Answer], *, progress: Progress = silent
 ) -> Evaluation:
     """Recognise each photo that `folder/truth.csv` lists, once, and score the answers."""
-    truth, scored = read_truth(folder), []
+    truth, answers = read_truth(folder), {}
     progress("Evaluating", 0, len(truth))
-    for done, (photo, objects) in enumerate(truth.items(), 1):
+    for done, photo in enumerate(truth, 1):
         try:
-            answer = recognize(photo)
+            answers[photo] = recognize(photo)
         except StationError as error:
-            answer = Answer(file=str(photo), error=str(error))
-        scored.append(score(photo, objects, answer))
+            answers[photo] = Answer(file=str(photo), error=str(error))
         progress("Evaluating", done, len(truth))
-    return summarise(scored)
+    # No two objects differ in case alone, and spreadsheets like to change it.
+    names = {found.name.casefold(): found.name for answer in answers.values() for found in answer.objects}
+    for objects in truth.values():
+        objects[:] = [replace(true, name=names.setdefault(true.name.casefold(), true.name)) for true in objects]
+    return summarise([score(photo, objects, answers[photo]) for photo, objects in truth.items()])
 
 
 def summarise(scored: Sequence[Scored]) -> Evaluation:

@@ -1,7 +1,7 @@
 """From a driver's name in station.yaml to the device: ours, or a third party's through an entry point."""
 
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Any
@@ -20,11 +20,8 @@ from station.drivers.serial_lines.controller import SerialController
 from station.drivers.serial_link import OpenPort, open_serial
 from station.drivers.zaber import OpenZaber, ZaberController, open_zaber
 from station.errors import StationError
-from station.rig.schema import CameraConfig, ControllerConfig
-from station.rig.wiring import BUILT_IN, GRBL_FAMILY
-
-CONTROLLER_GROUP = "station.controllers"
-CAMERA_GROUP = "station.cameras"
+from station.rig.schema import CAMERA_GROUP, CONTROLLER_GROUP, CameraConfig, ControllerConfig
+from station.rig.wiring import GRBL_FAMILY
 
 
 def ask_on_terminal(instruction: str) -> None:
@@ -59,7 +56,7 @@ def make_controller(name: str, board: ControllerConfig, host: Host) -> Controlle
         return ZaberController(board.port, baud=baud, clock=host.clock, connect=host.zaber(name))
     if board.driver == "manual":
         return Operator(lambda instruction: host.prompt(instruction))
-    controller: Controller = _plugin(CONTROLLER_GROUP, f"controllers.{name}", board.driver, BUILT_IN)(board, host)
+    controller: Controller = _plugin(CONTROLLER_GROUP, board.driver)(board, host)
     return controller
 
 
@@ -77,18 +74,12 @@ def make_camera(camera: CameraConfig, host: Host) -> Camera:
         )
     if camera.driver == "gphoto2":
         return GPhotoCamera(str(camera.device), **common, raw=camera.raw, options=camera.options, library=host.gphoto2)
-    made: Camera = _plugin(CAMERA_GROUP, "camera", camera.driver, ("opencv", "gphoto2"))(camera, host)
+    made: Camera = _plugin(CAMERA_GROUP, camera.driver)(camera, host)
     return made
 
 
-def _plugin(group: str, key: str, driver: str, built_in: Collection[str]) -> Any:
-    installed = entry_points(group=group)
-    if driver not in installed.names:
-        raise StationError(
-            f"station.yaml: {key}.driver is {driver!r}, which is not installed; "
-            f"choose from {', '.join([*built_in, *sorted(installed.names)])}, or install the package that has it"
-        )
+def _plugin(group: str, driver: str) -> Any:
     try:
-        return installed[driver].load()
-    except (ImportError, AttributeError) as error:
+        return entry_points(group=group)[driver].load()
+    except (ImportError, AttributeError, KeyError) as error:
         raise StationError(f"the driver {driver!r} cannot be loaded ({error}); reinstall its package") from error

@@ -1,6 +1,9 @@
 """What station.yaml may hold."""
 
+import difflib
 import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
@@ -13,6 +16,9 @@ from station.rig.wiring import BUILT_IN, SIMULATED, WIRED, check_wiring
 from station.workspace.settings import RecognitionConfig
 from station.workspace.settings_text import Conflict, Section
 
+CONTROLLER_GROUP = "station.controllers"
+CAMERA_GROUP = "station.cameras"
+
 Backend = Literal["v4l2", "dshow", "msmf", "avfoundation"]
 _USUAL_BACKENDS: dict[str, Backend] = {"win32": "dshow", "darwin": "avfoundation"}
 
@@ -20,6 +26,16 @@ _USUAL_BACKENDS: dict[str, Backend] = {"win32": "dshow", "darwin": "avfoundation
 def _as_text(name: object) -> object:
     """Zaber's axes have numbers for names."""
     return str(name) if type(name) in (int, float) else name
+
+
+def _check_driver(key: str, driver: str, ours: Sequence[str], group: str | None) -> None:
+    """`group` holds the entry points of third parties' drivers. The simulator has no counterparts of their boards."""
+    if driver in ours or driver in (known := [*ours, *sorted(entry_points(group=group).names if group else ())]):
+        return
+    nearest = difflib.get_close_matches(driver.lower(), known, n=1)
+    choice = f"choose from {', '.join(known)}" + (", or install the package that has it" if group else "")
+    cause = f"is {driver!r}, which is not {'installed' if group else 'simulated'}"
+    raise Conflict(f"{key}.driver", f"{cause}; {f'did you mean {nearest[0]}?' if nearest else choice}")
 
 
 class ControllerConfig(Section, frozen=True):
@@ -67,7 +83,7 @@ class ArmConfig(AxisConfig, frozen=True):
     start_deg: float = Field(ge=-180, le=180)
     min_deg: float = Field(ge=-180, le=180)
     max_deg: float = Field(ge=-180, le=180)
-    waypoints: dict[Elevation, Line] = Field(default_factory=dict)
+    waypoints: dict[Annotated[Elevation, Field(strict=False)], Line] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -153,6 +169,9 @@ class Config(Section, frozen=True):
 
     @model_validator(mode="after")
     def _wired(self) -> Self:
+        for name, board in self.controllers.items():
+            _check_driver(f"controllers.{name}", board.driver, BUILT_IN, None if self.simulator else CONTROLLER_GROUP)
+        _check_driver("camera", self.camera.driver, ("opencv", "gphoto2"), CAMERA_GROUP)
         check_wiring(self)
         self.capture.check_lights(self.lamps.lights)
         return self

@@ -8,13 +8,16 @@ from station.errors import StationError
 
 MAX_FOLDER_BYTES = 200
 
+_DEVICE = r"con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]"
 # Separators, what Windows forbids, the escape itself, a leading dot, a trailing dot, and a device name's first letter.
-_UNSAFE = re.compile(r'[/\\:*?"<>|%]|^\.|\.$|^(?=(?:con|prn|aux|nul|com\d|lpt\d) *(?:\.|$)).', re.IGNORECASE)
+_UNSAFE = re.compile(rf'[/\\:*?"<>|%]|^\.|\.$|^(?=(?:{_DEVICE}) *(?:\.|$)).', re.IGNORECASE)
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\ufeff")
+"""What comes along with a pasted name: no-break spaces, soft hyphens and spaces of no width."""
 
 
 def clean_name(name: str) -> str:
     """The name as it is stored: trimmed, and with accents composed, as macOS and Linux spell them differently."""
-    name = unicodedata.normalize("NFC", name).strip()
+    name = unicodedata.normalize("NFC", name.translate(_UNSEEN)).strip()
     if not name:
         raise StationError("the object's name is empty; give it a name")
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):

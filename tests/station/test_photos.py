@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
+from station import photos
 from station.errors import StationError
 from station.importing import import_folder
 from station.photos import as_pixels, decode_photo, encode_png, find_photos, read_photo
@@ -92,6 +93,33 @@ def test_a_jpeg_whose_end_was_never_written_is_an_error_but_padding_is_not():
         decode_photo(data[: len(data) // 2] + bytes(len(data)), "x")
 
 
+def test_a_colour_profile_given_by_number_is_applied():
+    p3 = np.full((32, 32, 3), (184, 56, 49), np.uint8)  # sRGB's (200, 40, 40)
+    data = saved(p3, "HEIF", quality=100, save_nclx_profile=True, color_primaries=12, transfer_characteristics=13)
+    np.testing.assert_allclose(decode_photo(data, "x").pixels[16, 16].astype(int), COLOURS[0, 0], atol=4)
+
+
+def test_a_deep_tiff_whose_white_is_zero():
+    image = Image.fromarray(np.full((4, 4), 55 * 257, np.uint16))
+    image.save(file := io.BytesIO(), "TIFF", tiffinfo={262: 0})
+    assert (decode_photo(file.getvalue(), "x").pixels == 200).all()
+
+
+def test_a_twelve_bit_tiff_spans_black_to_white():
+    data = saved(np.array([[0xFFFF, 0xFFFF]], np.uint16), "TIFF")
+    data = data.replace(struct.pack("<HHIH", 258, 3, 1, 16), struct.pack("<HHIH", 258, 3, 1, 12))
+    assert (decode_photo(data, "x").pixels == 255).all()
+
+
+def test_a_large_file_is_judged_by_its_header_and_then_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(photos, "_LARGE_BYTES", 10)
+    (tmp_path / "a.png").write_bytes(data := saved(PICTURE, "PNG"))
+    (tmp_path / "b.png").write_bytes(b"PK an archive")
+    assert photos.read_photo_bytes(tmp_path / "a.png") == data
+    with pytest.raises(StationError, match="not a readable"):
+        photos.read_photo_bytes(tmp_path / "b.png")
+
+
 def test_broken_exif_data_is_ignored():
     assert_shows_the_picture(decode_photo(saved(PICTURE, "PNG", exif=b"Exif\0\0 not a directory"), "x"))
 
@@ -154,6 +182,7 @@ def test_folders_expand_in_natural_order_without_litter(tmp_path):
     first, *rest = find_photos(["./as given.txt", tmp_path])
     assert first == "./as given.txt"
     assert [Path(path).relative_to(tmp_path).as_posix() for path in rest] == wanted
+    assert find_photos([tmp_path], suffixes={".txt"}) == [str(tmp_path / "notes.txt")]
 
 
 def test_an_unreadable_folder_or_a_looping_link_is_one_item_of_its_batch(tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,6 +29,7 @@ def read(tmp_path_factory):
         "\ufefffile;phi_y\r\ngrün\\a.png;337,5\r\n;\r\n",
         "file\tphi_y\rgrün/a.png\t337.5\r",
         'sep=;\n"Scans, May\n\nNote; Phi Y (°) ;FILE\n\nnice;-22,5°; grün/a.png \n',
+        'file (name),"phi_y\n[deg]",phi_y (rad)\ngrün/a.png,337.5,5.9',
         'file, phi_y,,\n"grün/a.png", "697,5",,\nfile, phi_y,,\n',
     ],
 )
@@ -43,6 +46,10 @@ def test_tables_as_people_save_them(read, text):
         ("file,phi_y\n", "no rows"),
         ("file,phi_y,PHI_Y\na,1,2", "line 1: has two columns named phi_y"),
         ("file,phi_y,phi_x (rad)\na,1,2", "is not in degrees"),
+        ("file,phi_y (%)\na,1", "is not in degrees"),
+        ("file,phi_y,t_z (px)\na,1,2", "is not in percent"),
+        ("file (old),file (new),phi_y\na,b,1", "two columns named file"),
+        ("file,phi_y\na," + "1" * 100_000 + "x", "not a plain number"),
         ("file,phi_y\na,22,5", "line 2: has more cells"),
         ('file,phi_y\na,1\n"b,2\nc,3', "line 3: a quote"),
         ("title\nfile,phi_y\n\na,nan", "line 4: phi_y is 'nan'"),
@@ -55,6 +62,7 @@ def test_tables_as_people_save_them(read, text):
         ("file,phi_y\ngrün,1".encode("cp1252"), "CSV UTF-8"),
         ("file,phi_y\na,1".encode("utf-16"), "CSV UTF-8"),
     ],
+    ids=lambda value: repr(value[:40]),
 )
 def test_doubtful_tables_are_refused_with_the_cause(read, content, message):
     with pytest.raises(StationError, match=rf"poses\.csv.*{message}"):
@@ -64,6 +72,18 @@ def test_doubtful_tables_are_refused_with_the_cause(read, content, message):
 @pytest.mark.parametrize("text", ["file,phi_y\na,5.625", "file;phi_y\na;5,625", "file;phi_y\na;5.625\nb;11.25"])
 def test_three_decimals_follow_the_tables_own_mark(read, text):
     assert read(text)[0].number("phi_y") == 5.625
+
+
+def test_a_size_may_be_formatted_as_a_percentage(read):
+    assert read("file;phi_y;t_z\na;0;81,5 %")[0].number("t_z") == 81.5
+
+
+def test_a_file_is_found_however_its_accents_are_stored(read):
+    [row] = read("file,phi_y\ngrün/bla\u0308ulich.png,0")
+    (folder := row.table.parent / "gru\u0308n").mkdir()
+    (folder / "bläulich.png").write_text("found")
+    assert row.path("file").read_text() == "found"
+    shutil.rmtree(folder)
 
 
 def test_the_row_limit(read, monkeypatch):

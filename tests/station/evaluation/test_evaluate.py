@@ -128,3 +128,8 @@ def test_among_several_objects_a_confusion_is_the_answer_at_the_box(score):
     truth = "file,object,box_x,box_y,box_w,box_h\na,cup,0,0,100,100\na,jug,200,0,50,50\na,pot,0,200,50,50"
     result = score(truth, a=[found(), found("pot", box=(200, 0, 50, 50))])
     assert [tuple(c.values()) for c in result["confusions"]] == [("jug", "pot", 1), ("pot", None, 1)]
+
+
+def test_a_names_letter_case_does_not_matter(score):
+    report = score("file,object\na,Cup\nb,CUP", a=[found()], b=[found()])["report"]
+    assert report == score("file,object\na,cup\nb,cup", a=[found()], b=[found()])["report"]

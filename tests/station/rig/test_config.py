@@ -56,6 +56,10 @@ def test_no_settings_never_means_the_simulator(tmp_path):
         ("port: sim", "port: COM3", "controllers.main.port is real, but the rig is simulated"),
         ("dark: {relay: true}", "dark: {pwm: 1}", "lamps.lights.dark is the same as bright"),
         ("dark: {relay: true}", "Dark/1: {relay: true}", "lamps.lights.Dark/1 is no valid name"),
+        ("driver: grbl", "driver: GRLB", "controllers.main.driver is 'GRLB', which is not simulated; did you mean"),
+        ("driver: opencv", "driver: opnecv", "camera.driver is 'opnecv', which is not installed; did you mean opencv?"),
+        ("width: 320", "WIDTH: 320", "camera.WIDTH is unknown; did you mean width?"),
+        ("meshes: {}", "meshes: {vase: 007}", "simulator.meshes.vase is read as 7, and not as text; put it in quotes"),
         ("height: 240", "width: 240", "camera.width is also on line"),
         ("  height: 240", "\theight: 240", "found character"),
     ],
@@ -64,6 +68,34 @@ def test_a_mistake_is_reported_with_its_line(old, new, message):
     line = SIM[: SIM.index(old)].count("\n") + 1
     with pytest.raises(StationError, match="^" + re.escape(f"lab.yaml, line {line}: {message}")):
         parse_config(SIM.replace(old, new), "lab.yaml")
+
+
+def test_a_mistake_in_a_list_has_its_own_line():
+    line = SIM[: SIM.index("faults: []")].count("\n") + 3
+    with pytest.raises(StationError, match=f"line {line}: simulator.faults.1.at is unknown; did you mean at_s"):
+        parse_config(SIM.replace("faults: []", "faults:\n  - kind: reset\n  - {kind: reset, at: 1}"), "lab.yaml")
+
+
+def test_names_stay_text_and_numbers_decimal():
+    text = SIM.replace("meshes: {}", "meshes: {no: a, 007: b, 1.10: c, 2024-05-01: d}").replace("dark:", "off:")
+    config = parse_config(text.replace("step_deg: 4.5", "step_deg: 010"), "lab.yaml")
+    assert list(config.simulator.meshes) == ["no", "007", "1.10", "2024-05-01"]
+    assert ("off" in config.lamps.lights, config.capture.step_deg) == (True, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#" * 200_001, "over 200 kB"),
+        ("a: " + "[" * 21 + "]" * 21, "nested over 20 deep"),
+        ("{a: " * 600, "nested over 20 deep"),
+        ("k0: &k0 1\n" + "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n}, ' * 9}]\n" for n in range(12)), "20,000 values"),
+    ],
+    ids=["size", "depth", "recursion", "aliases"],
+)
+def test_the_limits(text, message):
+    with pytest.raises(StationError, match=message):
+        parse_config(text, "lab.yaml")
 
 
 def test_removing_the_simulator_section_does_not_make_a_real_rig():
