@@ -13,7 +13,8 @@ class Clock(Protocol):
 
 class SystemClock:
     def now(self) -> float:
-        return time.monotonic()
+        # On Linux it is the monotonic clock, which stamps frames. On Windows that one may tick only every 16 ms.
+        return time.perf_counter()
 
     def sleep(self, seconds: float, /) -> None:
         time.sleep(seconds)

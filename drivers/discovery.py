@@ -1,6 +1,7 @@
 """Which ports and cameras there are. Nothing is opened, since opening a port reboots an Arduino."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,10 @@ def lock_key(device: int | str) -> str:
     """One name for all the ways to write a port or a camera."""
     if isinstance(device, int):
         return f"/dev/video{device}"
-    return os.path.realpath(device) if device.startswith("/") else device.casefold()
+    if not device.startswith("/"):
+        return device.removeprefix("\\\\.\\").casefold()
+    # macOS has two devices for each port.
+    return re.sub(r"^/dev/tty\.", "/dev/cu.", os.path.realpath(device))
 
 
 def _lasting(device: str, folder: str) -> str:

@@ -1,6 +1,7 @@
 """A still camera through libgphoto2. Written from that library's sources; it has met no physical camera."""
 
 import io
+import sys
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -24,7 +25,7 @@ _MANUAL: list[tuple[str, tuple[str, ...], Callable[[str], bool]]] = [
 ]
 """The names that makers give each control's mode, and whether a value of it is a fixed one."""
 _FAILURES = {
-    -53: "another program holds it, most often the desktop's file manager (gvfs, or PTPCamera on macOS); "
+    -53: "another program holds it, most often the desktop's file manager (gvfs, or ptpcamerad on macOS); "
     "unmount the camera there, or close that program",
     -105: "not found; plug it in, switch it on, and turn off its sleep timer",
     -110: "is busy; wait until its card's lamp is out",
@@ -66,7 +67,10 @@ class GPhotoCamera:
             try:
                 import gphoto2
             except ImportError:
-                raise DeviceError(f"{self.name}: needs gphoto2; pip install 'turntable-station[dslr]'") from None
+                remedy = 'run pip install ".[dslr]" in the project\'s checkout'
+                if sys.platform == "win32":
+                    remedy = "there is none for Windows, so capture on Linux or macOS, or use `station import`"
+                raise DeviceError(f"{self.name}: needs gphoto2; {remedy}") from None
             self._gp = gphoto2
         self._session = Worker(self.name, self._timeout_s), self._gp.Camera()
         # After a new start, the same name may stand for another picture.

@@ -30,12 +30,13 @@ class Guardian:
             pass_fds=() if descriptor is None else (descriptor,),
             # Out of reach of a signal to the parent's whole group, and of its terminal closing.
             start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            # A console of its own, unseen. With none, the launcher of a virtual environment would open a window.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
     def dismiss(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        # Told, not killed: on Windows a kill reaches only that launcher at first, and the guardian could still act.
+        self._process.communicate(b".")
 
 
 def _reopen(port: str, baud: int) -> serial.Serial:
@@ -51,7 +52,8 @@ def _reopen(port: str, baud: int) -> serial.Serial:
 
 
 def _watch(port: str, baud: int, words: LastWords, descriptor: int | None) -> None:
-    sys.stdin.buffer.read()
+    if sys.stdin.buffer.read(1):
+        return
     with _reopen(port, baud) if descriptor is None else os.fdopen(descriptor, "wb", buffering=0) as link:
         for text, wait_s in words:
             link.write(text.encode("ascii"))

@@ -131,14 +131,14 @@ class OpenCVCamera:
         if not video.isOpened():
             raise CameraFault(
                 f"{self.name}: cannot be opened; plug it in, close other programs that use it, "
-                "and check camera.device and camera.backend in station.yaml"
+                f"{self._backend.access}and check camera.device and camera.backend in station.yaml"
             )
         self.identity = video.getBackendName()
-        if self._fourcc:
-            video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*self._fourcc))
-        video.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
-        video.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
-        video.set(cv2.CAP_PROP_FPS, self._fps)
+        coding = [(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*self._fourcc))] if self._fourcc else []
+        size = [(cv2.CAP_PROP_FRAME_WIDTH, self._size[0]), (cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])]
+        rate = [(cv2.CAP_PROP_FPS, self._fps)]
+        for setting in (*rate, *size, *coding) if self._backend.restarts else (*coding, *size, *rate):
+            video.set(*setting)
         began_s = self._clock.now()
         self._previous = self._pixels(video.read())
         self.stamped = self._backend.stamps and began_s - 1 <= _stamp(video) <= self._clock.now()

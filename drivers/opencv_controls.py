@@ -46,6 +46,10 @@ class Backend:
     grab_consumes: bool = True
     stamps: bool = False
     """Whether CAP_PROP_POS_MSEC is the time of a frame on the monotonic clock."""
+    restarts: bool = False
+    """Whether a new rate or size restarts the stream, in a format of the backend's own choice."""
+    access: str = ""
+    """What the system may want before it lets a program use a camera."""
 
 
 _FOCUS = _Control(cv2.CAP_PROP_FOCUS, cv2.CAP_PROP_AUTOFOCUS)
@@ -53,6 +57,10 @@ _WHITE = _Control(cv2.CAP_PROP_WB_TEMPERATURE, cv2.CAP_PROP_AUTO_WB)
 _EXPOSURE = _Control(cv2.CAP_PROP_EXPOSURE, cv2.CAP_PROP_AUTO_EXPOSURE)
 # V4L2's "manual" is 1, which means "automatic" on Windows.
 _V4L2_EXPOSURE = _Control(cv2.CAP_PROP_EXPOSURE, cv2.CAP_PROP_AUTO_EXPOSURE, manual=1)
+# DirectShow has the temperature under this name alone. Its switch would also set the factory's value.
+_DSHOW_WHITE = _Control(cv2.CAP_PROP_WHITE_BALANCE_BLUE_U)
+_WINDOWS_ACCESS = "let desktop apps use it (Settings > Privacy & security > Camera), "
+_MACOS_ACCESS = "let your terminal use it (System Settings > Privacy & Security > Camera), "
 BACKENDS = {
     "v4l2": Backend(
         cv2.CAP_V4L2,
@@ -61,12 +69,23 @@ BACKENDS = {
         stamps=True,
     ),
     "dshow": Backend(
-        cv2.CAP_DSHOW, {"exposure": _EXPOSURE, "white_balance": _WHITE, "focus": _FOCUS}, grab_consumes=False
+        cv2.CAP_DSHOW,
+        {"exposure": _EXPOSURE, "white_balance": _DSHOW_WHITE, "focus": _FOCUS},
+        grab_consumes=False,
+        restarts=True,
+        access=_WINDOWS_ACCESS,
     ),
     "msmf": Backend(
-        cv2.CAP_MSMF, {"exposure": _EXPOSURE, "white_balance": _Control(cv2.CAP_PROP_TEMPERATURE), "focus": _FOCUS}
+        cv2.CAP_MSMF,
+        # Setting a value ends its automatic. The switches would also write 0, which may be out of range.
+        {
+            "exposure": _Control(cv2.CAP_PROP_EXPOSURE),
+            "white_balance": _Control(cv2.CAP_PROP_TEMPERATURE),
+            "focus": _Control(cv2.CAP_PROP_FOCUS),
+        },
+        access=_WINDOWS_ACCESS,
     ),
-    "avfoundation": Backend(cv2.CAP_AVFOUNDATION, {}),
+    "avfoundation": Backend(cv2.CAP_AVFOUNDATION, {}, access=_MACOS_ACCESS),
 }
 CONTROLS = ("exposure", "white_balance", "focus")
 
@@ -78,10 +97,10 @@ def lock_control(video: VideoSource, backend: Backend, name: str, wanted: float 
     if control is None:
         raise DeviceError(f"this backend cannot lock the {name}; {remedy}")
     reads_back = backend.reads_back
+    # A lens with no autofocus cannot drift. A property that does not exist reads as -1.
+    if name == "focus" and wanted is None and video.get(control.switch or control.value) == -1:
+        return None
     if control.switch is not None:
-        # A lens with no autofocus cannot drift. A property that does not exist reads as -1.
-        if name == "focus" and wanted is None and reads_back and video.get(control.switch) == -1:
-            return None
         switched = video.set(control.switch, control.manual)
         if not switched or (reads_back and video.get(control.switch) != control.manual):
             raise DeviceError(f"its automatic {name} cannot be switched off; {remedy}")

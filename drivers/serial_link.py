@@ -38,16 +38,34 @@ OpenPort = Callable[[str, int], Port]
 
 
 def open_serial(port: str, baud: int) -> Port:
-    opened = serial.serial_for_url(port, baud, timeout=READ_TIMEOUT_S, write_timeout=2, exclusive=True)
+    opened = serial.serial_for_url(
+        port, baud, timeout=READ_TIMEOUT_S, write_timeout=2, exclusive=True, do_not_open=True
+    )
     if sys.platform != "win32" and isinstance(opened, serial.Serial):
         import termios
 
+        # At a rate that it has no name for, such as Marlin's 250000, macOS takes no further change of mode.
+        opened.baudrate = baud if hasattr(termios, f"B{baud}") else 115200
+        opened.open()
         # DTR then stays up after closing, so the next opening does not reboot an Arduino and let its arm go slack.
         with suppress(termios.error):
             modes = termios.tcgetattr(opened.fileno())
             modes[2] &= ~termios.HUPCL
             termios.tcsetattr(opened.fileno(), termios.TCSANOW, modes)
+        try:
+            opened.baudrate = baud
+        except BaseException:
+            opened.close()
+            raise
+    else:
+        opened.open()
     return opened
+
+
+def _errno_of(error: Exception) -> int:
+    """On Windows, pyserial gives the system's error only within its text."""
+    quoted = re.search(r"Error\((\d+),", str(error))
+    return getattr(error, "errno", None) or (int(quoted[1]) if quoted else 0)
 
 
 class SerialLink:
@@ -64,7 +82,7 @@ class SerialLink:
         except (OSError, ValueError) as error:
             unknown = f"cannot be opened ({error}); check its port and baud in station.yaml"
             kind = LinkLost if isinstance(error, OSError) else DeviceError
-            raise kind(f"{port}: {_OPEN_FAILURES.get(getattr(error, 'errno', 0), unknown)}") from error
+            raise kind(f"{port}: {_OPEN_FAILURES.get(_errno_of(error), unknown)}") from error
 
     def send(self, data: bytes) -> None:
         with self._connected():

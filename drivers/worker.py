@@ -1,8 +1,9 @@
 """A timeout for libraries whose calls can block for ever."""
 
+import math
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -10,6 +11,9 @@ from typing import Any, TypeVar
 from station.drivers.devices import CameraFault
 
 Result = TypeVar("Result")
+
+_LOOK_S = 0.2
+"""On Windows, Ctrl-C is noticed only between two waits."""
 
 
 class Worker:
@@ -25,8 +29,9 @@ class Worker:
         result: Future[Result] = Future()
         if not self._stuck:
             self._jobs.put((call, result))
-            with suppress(TimeoutError):
-                return result.result(self._timeout_s)
+            looks = math.ceil(self._timeout_s / _LOOK_S)
+            if any(wait([result], self._timeout_s / looks).done for _ in range(looks)):
+                return result.result()
         self._stuck = True
         raise CameraFault(
             f"{self._name}: stuck for {self._timeout_s:g} s while {doing}; check its cable and power, "

@@ -78,7 +78,9 @@ class ZaberController:
         try:
             from zaber_motion import MotionLibException
         except ImportError:
-            raise DeviceError(f"{self.name}: needs its library; pip install 'turntable-station[zaber]'") from None
+            raise DeviceError(
+                f'{self.name}: needs its library; run pip install ".[zaber]" in the project\'s checkout'
+            ) from None
         try:
             self._connection = self._opened.enter_context(self._connect(self._port, self._baud))
         except MotionLibException as error:

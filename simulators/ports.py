@@ -3,12 +3,14 @@
 import errno
 import os
 import select
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from station.drivers.clock import Clock, SystemClock
 from station.drivers.serial_link import READ_TIMEOUT_S
+from station.errors import StationError
 from station.simulators.cable import FaultyBoard, Firmware
 
 
@@ -60,6 +62,8 @@ def pseudo_terminal(firmware: Firmware | FaultyBoard) -> Iterator[str]:
 
     A pseudo-terminal has no DTR line, so this is a board that does not reboot when its port is opened.
     """
+    if sys.platform == "win32":
+        raise StationError("Windows has no pseudo-terminals; use FakePort, inside the process")
     import tty
 
     ours, theirs = os.openpty()

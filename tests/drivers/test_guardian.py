@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from station.drivers.guardian import Guardian
 from station.rig.schema import Config
 from station.rig.simulated import SimulatedRig, simulated_settings
 from station.simulators.ports import pseudo_terminal
@@ -51,8 +52,18 @@ def where_it_stops(kind):
     return world.table.heading_for
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal that takes any baud rate")
 def test_a_killed_process_leaves_the_table_still_and_the_lamps_off():
     # Side by side, since each spends real seconds waiting.
     with ThreadPoolExecutor(4) as pool:
         assert max(pool.map(where_it_stops, ["grbl", "marlin", "serial", "zaber"])) < 300
+
+
+@pytest.mark.skipif(os.name != "posix", reason="shares a descriptor")
+def test_a_dismissed_guardian_says_nothing_even_if_a_kill_cannot_reach_it(monkeypatch):
+    monkeypatch.setattr(subprocess.Popen, "kill", lambda _: None)
+    heard, port = os.pipe()
+    Guardian("port", 9600, [("stop", 0)], port).dismiss()
+    os.close(port)
+    with os.fdopen(heard, "rb") as file:
+        assert file.read() == b""

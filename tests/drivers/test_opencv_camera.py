@@ -19,6 +19,25 @@ def sensor(world):
     return FakeSensor(world)
 
 
+class DirectShow(FakeSensor):
+    """As OpenCV's backend: it has another name for the temperature, and a new rate or size loses the format."""
+
+    fourcc = None
+
+    def get(self, key):
+        return super().get(self._own(key))
+
+    def set(self, key, value):
+        if key in (cv2.CAP_PROP_FOURCC, cv2.CAP_PROP_FPS, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT):
+            self.fourcc = value if key == cv2.CAP_PROP_FOURCC else None
+        return super().set(self._own(key), value)
+
+    def _own(self, key):
+        return {cv2.CAP_PROP_WHITE_BALANCE_BLUE_U: cv2.CAP_PROP_WB_TEMPERATURE, cv2.CAP_PROP_WB_TEMPERATURE: -1}.get(
+            key, key
+        )
+
+
 def opened(sensor, earlier=None, **options):
     camera = OpenCVCamera(0, **{"width": 64, "height": 48, **options}, open_video=lambda *_: sensor)
     camera.open()
@@ -61,7 +80,7 @@ def test_a_measured_lag_makes_pictures_fresh_with_no_frame_to_spare(world, lag_s
 
 
 def test_a_lag_is_measured_and_counted_off_without_timestamps(world):
-    camera = opened(FakeSensor(world, lag_s=0.3), clock=world.clock, backend="dshow")
+    camera = opened(DirectShow(world, lag_s=0.3), clock=world.clock, backend="dshow")
     camera.lag_s = camera.measure_lag(*flashes(world))
     assert lights_seen(world, camera) == [True, False] * 3
 
@@ -79,11 +98,27 @@ def test_a_read_that_blocks_for_ever_times_out_and_is_not_released_under_its_fee
     never.set()
 
 
-def test_directshow_is_flushed_by_reading_and_has_its_own_word_for_manual(world, sensor):
+def test_directshow_is_flushed_by_reading_and_has_its_own_word_for_manual(world):
+    sensor = DirectShow(world)
     consume = sensor.grab
     sensor.grab, sensor.read = lambda: True, lambda: consume() and sensor.retrieve()
     assert lights_seen(world, opened(sensor, backend="dshow")) == [True, False] * 3
     assert sensor.get(cv2.CAP_PROP_AUTO_EXPOSURE) == 0
+
+
+def test_directshow_keeps_its_format_and_locks_a_webcam_with_a_fixed_lens(world):
+    sensor = DirectShow(world)
+    del sensor.properties[cv2.CAP_PROP_AUTOFOCUS], sensor.properties[cv2.CAP_PROP_FOCUS]
+    controls = opened(sensor, backend="dshow", fourcc="MJPG").take().controls
+    assert controls.keys() == {"exposure", "white_balance"} and controls["white_balance"] == 4600
+    assert sensor.fourcc == cv2.VideoWriter.fourcc(*"MJPG")
+
+
+@pytest.mark.parametrize("backend", ["dshow", "msmf", "avfoundation"])
+def test_a_camera_that_does_not_open_may_need_the_systems_leave(sensor, backend):
+    sensor.release()
+    with pytest.raises(CameraFault, match=r"Privacy & .ecurity > Camera"):
+        opened(sensor, backend=backend)
 
 
 def test_controls_come_from_the_settings_then_from_earlier_then_from_the_camera(sensor):

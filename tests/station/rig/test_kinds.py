@@ -1,6 +1,7 @@
 """What is particular to one kind of rig."""
 
 import io
+import os
 import re
 
 import pytest
@@ -171,6 +172,7 @@ def test_a_rehearsal_is_slower():
     assert rig.arm.speed_deg_s == 10
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a link to a port")
 def test_two_names_of_one_port_give_one_lock_key(tmp_path):
     (tmp_path / "by-id").symlink_to(tmp_path / "ttyUSB0")
     texts = (filled("grbl").replace("/dev/ttyUSB0", str(tmp_path / name)) for name in ("by-id", "ttyUSB0"))
