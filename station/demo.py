@@ -19,6 +19,7 @@ from station.rig.config import init, load_config
 from station.simulators.objects import built_in
 from station.simulators.scenes import SceneStyle, write_scenes
 from station.training.run import train
+from station.workspace.disks import contents
 from station.workspace.models import DEFAULT_METHOD, Method
 from station.workspace.store import Workspace
 
@@ -67,7 +68,7 @@ def run_demo(
     folder: Path, *, method: Method = DEFAULT_METHOD, progress: Progress = silent, say: Callable[[str], None] = print
 ) -> tuple[Evaluation, Path]:
     """The rates on photos that training never saw, and a picture of frames and answers."""
-    if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
+    if folder.exists() and contents(folder) and not (folder / _MARK).exists():
         raise StationError(f"{folder}: holds other files; name an empty or new folder for the demo")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()

@@ -1,7 +1,6 @@
 """A workspace's calibrations: calibrations/camera-1, rig-1, ... None is ever changed or overwritten."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,7 +18,8 @@ from station.calibration.camera import Intrinsics
 from station.calibration.camera_fit import CameraCalibration
 from station.calibration.rig_fit import RigCalibration
 from station.errors import StationError
-from station.workspace.files import PARTIAL, make_folder, sync_folder, write_durably
+from station.workspace.disks import delete
+from station.workspace.files import PARTIAL, make_folder, rename_folder, write_durably
 from station.workspace.records import Record
 from station.workspace.store import Workspace
 
@@ -126,16 +126,14 @@ class Calibrations:
         kind: Kind = "rig" if file.rig else "camera"
         with self._writing():
             name = f"{kind}-{max(self._numbers(kind), default=0) + 1}"
-            if (draft := self.folder / PARTIAL).exists():
-                shutil.rmtree(draft)
+            delete(draft := self.folder / PARTIAL)
             make_folder(draft)
             write_durably(draft / "calibration.json", file.model_dump_json().encode())
             write_durably(draft / "report.html", report(name, result, made, simulated=simulated))
             if not (file.rig and file.rig.faults):
                 rms_px = result.evidence.rms_px if result.evidence else None
                 write_durably(draft / "camera.yaml", encode_opencv_yaml(intrinsics, rms_px))
-            draft.rename(self.folder / name)
-            sync_folder(self.folder)
+            rename_folder(draft, name)
             self._point(name)
         return Saved(self.folder / name, made, simulated, result, setup)
 

@@ -17,6 +17,7 @@ from station.capture.saving import event, set_aside
 from station.errors import StationError
 from station.progress import Progress
 from station.rig.rig import Rig, RigNotReady
+from station.workspace.disks import delete
 from station.workspace.files import PARTIAL, make_folder
 from station.workspace.inventory import leading_pass
 from station.workspace.names import folder_of
@@ -107,7 +108,7 @@ def begin_pass(
 
 def resume_pass(held: Pass, rig: Rig, outlook: Outlook) -> None:
     for leftover in held.files_folder.glob(f"**/.*{PARTIAL}"):
-        leftover.unlink()
+        delete(leftover)
     held.record([_opening("resumed", rig)])
     set_aside(held, outlook.damaged, "missing or damaged")
 

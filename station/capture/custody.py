@@ -4,7 +4,6 @@ That belongs to the rig and not to a workspace, so it is also kept under the nam
 """
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,7 +16,7 @@ from station.drivers.devices import MotionAlarm
 from station.drivers.discovery import lock_key
 from station.errors import StationError
 from station.rig.rig import Rig
-from station.workspace.files import make_folder, write_durably
+from station.workspace.files import make_folder, sync_file, write_durably
 from station.workspace.store import Workspace
 
 STATE = ".rig.json"
@@ -78,7 +77,7 @@ class Custody:
             with path.open("r+b", buffering=0) as file:
                 file.write(data)
                 file.truncate()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
 
     @contextmanager
     def latching(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -28,10 +29,13 @@ def notify(command: Sequence[str], folder: Path, facts: Mapping[str, str]) -> No
     if not command:
         return
     environment = os.environ | {f"STATION_{key.upper()}": value.replace("\0", "") for key, value in facts.items()}
+    # Windows would look for it from our own folder, and try no ending but .exe.
+    program = command[0] if Path(command[0]).name == command[0] else str(folder.absolute() / command[0])
+    line = [shutil.which(program) or program, *command[1:]]
     try:
         # Standard output is for results.
         subprocess.run(
-            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=2, timeout=NOTIFY_S, check=True
+            line, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=2, timeout=NOTIFY_S, check=True
         )
     except (OSError, subprocess.SubprocessError) as error:
         # Not the whole command, which can hold a token.

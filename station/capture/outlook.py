@@ -120,7 +120,7 @@ def frames_folder(workspace: Workspace, rig: Rig) -> Path:
 
 def free_bytes(folder: Path) -> int:
     folder = folder.absolute()
-    return shutil.disk_usage(next(nearest for nearest in (folder, *folder.parents) if nearest.exists())).free
+    return shutil.disk_usage(next((each for each in (folder, *folder.parents) if each.exists()), folder)).free
 
 
 def require_room(folder: Path, needed_bytes: int) -> None:

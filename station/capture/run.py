@@ -21,6 +21,7 @@ from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
+from station.workspace.disks import delete
 from station.workspace.files import storing
 from station.workspace.inventory import flipped_state, shares_axes
 from station.workspace.names import clean_name
@@ -73,7 +74,7 @@ def capture(
             # A kill may have come between the last frame and these.
             if worked or request.notes or request.flipped or not (held.folder / REPORT).exists():
                 # That of an earlier stop must not outlive an interruption while the masks are found.
-                (held.folder / REPORT).unlink(missing_ok=True)
+                delete(held.folder / REPORT)
                 write_report(held, workspace.passes(name), vetted_masks(held, progress))
             ending.report = held.folder / REPORT
             write_truths(passes := workspace.passes(name), afresh=worked)

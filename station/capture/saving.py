@@ -17,6 +17,7 @@ from station.capture.plan import Shot
 from station.capture.quality import measure
 from station.drivers.devices import Picture
 from station.photos import encode_png, mark_simulated
+from station.workspace.disks import patiently
 from station.workspace.files import make_folder
 from station.workspace.passes import Pass
 from station.workspace.records import Event, Exposure, Frame, Stored, Withdrawal
@@ -48,7 +49,7 @@ def set_aside(held: Pass, frames: list[Frame], reason: str) -> None:
         make_folder(folder)
         for path in (held.path(stored) for frame in frames for stored in frame.files):
             if path.exists():
-                path.rename(folder / path.name)
+                patiently(path.rename, folder / path.name)
 
 
 class Saver:

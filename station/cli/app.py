@@ -1,10 +1,11 @@
 """The command's root: global options, and errors as one line."""
 
 import io
+import os
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +24,8 @@ from station.cli import (
 )
 from station.cli.console import say
 from station.errors import StationError
+from station.shell import expanded
+from station.workspace.disks import windows_remedy
 
 # Plain help: drawing it with rich would take longer than all the rest.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -57,16 +60,36 @@ def root(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A name that the terminal cannot show must not end the command.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would write files and pipes in a code page that lacks most of the world's letters.
+            is_ours = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            # A name that the terminal cannot show must not end the command.
+            stream.reconfigure(encoding="utf-8" if is_ours else None, errors="backslashreplace")
     # Pillow remarks on broken metadata in photos whose pixels are whole.
     warnings.filterwarnings("ignore", module="PIL")
+    # The model hub copies its one file where Windows allows no link, and advises running as an administrator.
+    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
+    command, words = typer.main.get_command(app), None
+    if sys.platform == "win32":
+        # Typer's own expansion takes every word for a pattern, so it could change a name or a note.
+        _expand_lists(command)
+        words = [str(Path.home() / word[2:]) if word[:2] in ("~/", "~\\") else word for word in sys.argv[1:]]
     try:
-        app(prog_name="station")
+        command(words, prog_name="station")
     except StationError as error:
         say(f"error: {error}")
         sys.exit(1)
     except OSError as error:
-        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        say(f"error: {cause}; {remedy}" if (remedy := windows_remedy(error)) else f"error: {cause}")
         sys.exit(1)
+
+
+def _expand_lists(command: Any) -> None:
+    """Every argument that takes many words is a list of files."""
+    for parameter in command.params:
+        if parameter.nargs == -1:
+            parameter.callback = lambda context, parameter, paths: expanded(paths or ())
+    for inner in getattr(command, "commands", {}).values():
+        _expand_lists(inner)

@@ -1,7 +1,6 @@
 """The command that captures an object."""
 
 import re
-import shlex
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
@@ -12,6 +11,7 @@ import typer
 from station.cli.console import say, shown_progress, workspace_of
 from station.errors import StationError
 from station.progress import Progress, silent
+from station.shell import quoted
 
 if TYPE_CHECKING:
     from station.capture.request import Request
@@ -218,4 +218,4 @@ def _print_result(workspace: "Workspace", result: "Captured") -> None:
     if state and not result.taken:
         say("For yet another resting position, add --pass LABEL.")
     if held.info.test:
-        say(f"Next: station evaluate {shlex.quote(str(held.files_folder))}")
+        say(f"Next: station evaluate {quoted(str(held.files_folder))}")

@@ -16,6 +16,7 @@ from station.errors import StationError
 from station.export.shots import Shot, Subject
 from station.photos import Pixels, encode_png
 from station.threads import in_threads
+from station.workspace.disks import contents, delete, patiently
 from station.workspace.files import PARTIAL, storing
 from station.workspace.manifest import MANIFEST
 
@@ -32,7 +33,7 @@ def staged(folder: Path) -> Iterator[Path]:
     stage, is_new = folder / PARTIAL, not folder.exists()
     with storing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        if any(entry.name not in (PARTIAL, _LOCK, ".DS_Store", "lost+found") for entry in folder.iterdir()):
+        if any(entry.name not in (PARTIAL, _LOCK) for entry in contents(folder)):
             raise StationError(f"{folder}: is not empty; export to a new folder")
         try:
             lock = FileLock(folder / _LOCK, timeout=0).acquire()
@@ -41,12 +42,12 @@ def staged(folder: Path) -> Iterator[Path]:
         try:
             with lock:
                 try:
-                    shutil.rmtree(stage, ignore_errors=True)
+                    delete(stage)
                     stage.mkdir()
                     yield stage
                     # Folders first, since the files beside them list what they hold.
-                    for entry in sorted(stage.iterdir(), key=Path.is_file):
-                        entry.rename(folder / entry.name)
+                    for entry in sorted(contents(stage), key=Path.is_file):
+                        patiently(entry.rename, folder / entry.name)
                 finally:
                     shutil.rmtree(stage, ignore_errors=True)
         finally:

@@ -14,6 +14,7 @@ from uuid import uuid4
 from station.errors import StationError
 from station.progress import Progress
 from station.training.tasks import Failure, Result, Tasks, attempt
+from station.workspace.disks import delete
 from station.workspace.files import store_file
 from station.workspace.models import Method, Shelf
 from station.workspace.store import Workspace
@@ -40,7 +41,7 @@ class Cluster:
 
     def __init__(self, shelf: Shelf, address: str, progress: Progress) -> None:
         if not find_spec("distributed"):
-            raise StationError("--scheduler needs Dask; install it: pip install 'turntable-station[cluster]'")
+            raise StationError('--scheduler needs Dask; run pip install ".[cluster]" in the project\'s checkout')
         self._shelf, self._address, self._progress = shelf, address, progress
         self._job = _Job(str(shelf.workspace.root.absolute()), shelf.method, shelf.grey, _release(), uuid4().hex)
         self._client: Any = None
@@ -67,7 +68,7 @@ class Cluster:
     def close(self) -> None:
         if self._client:
             self._client.close()
-            _token_file(self._shelf, self._job).unlink(missing_ok=True)
+            delete(_token_file(self._shelf, self._job))
 
     def _connected(self) -> Any:
         from distributed import Client
@@ -81,7 +82,7 @@ class Cluster:
                     "and give its address, such as tcp://host:8786"
                 ) from error
             for stale in self._shelf.folder.glob(".run-*"):
-                stale.unlink()
+                delete(stale)
             store_file(_token_file(self._shelf, self._job), b"")
         return self._client
 

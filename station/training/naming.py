@@ -12,6 +12,7 @@ from station.learned.network import Network
 from station.progress import Progress
 from station.training.builder import Digests, seeded
 from station.workspace.arrays import opened
+from station.workspace.disks import delete
 from station.workspace.files import store_file
 from station.workspace.models import Shelf
 from station.workspace.versions import Versions
@@ -36,7 +37,7 @@ def update(shelf: Shelf, folder: Path, digests: Digests, progress: Progress) -> 
             for name in sorted(digests.keys() - wanted.keys())
         ]
         if not wanted:
-            Namer.path(folder).unlink(missing_ok=True)
+            delete(Namer.path(folder))
             return lost
         for place in dict.fromkeys([folder, shelf.folder, shelf.stage]):
             if (namer := _stored(place)) and _serves(namer, taught, carried):
@@ -67,7 +68,7 @@ def rename(folder: Path, old: str, new: str | None) -> None:
     elif others := {name: digest for name, digest in namer.digests.items() if name != old}:
         namer = Namer(others, _part_of(namer, list(others)))
     else:
-        Namer.path(folder).unlink()
+        delete(Namer.path(folder))
         return
     store_file(Namer.path(folder), namer.to_bytes())
 
@@ -92,7 +93,7 @@ def _fitted(files: Sequence[Path]) -> Network | None:
             with opened(file, FORMAT) as (_, arrays):
                 own, cover = arrays["features"][:most], arrays["cover"][:most].copy()
         except StationError:
-            file.unlink()
+            delete(file)
             return None
         if features is None:
             # Filled in place, as joining the parts would take twice the memory. Rows that stay empty take none.

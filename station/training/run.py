@@ -1,6 +1,7 @@
 """Build the models that are missing or out of date, check them, and put them in use."""
 
 import shutil
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -16,6 +17,7 @@ from station.training.outcome import Trained
 from station.training.report import write_report
 from station.training.tasks import Failure, Result, Standing, Tasks
 from station.training.workers import DEFAULT_WORKERS, Threads, Workers
+from station.workspace.disks import delete
 from station.workspace.files import PARTIAL, storing
 from station.workspace.models import DEFAULT_METHOD, Method, Shelf, changing_models
 from station.workspace.names import clean_name
@@ -54,6 +56,11 @@ def train(
     count = workers or DEFAULT_WORKERS
     # One thread for each product of matrices, so that the results do not depend on the machine's cores.
     with changing_models(workspace), threadpool_limits(1, "blas"), ExitStack() as ending:
+        # These two sleep after some idle minutes unless told otherwise, however busy they are.
+        if sys.platform in ("win32", "darwin"):
+            from wakepy import keep
+
+            ending.enter_context(keep.running(on_fail="pass"))
         run = _Run(shelf, sorted({*names, *shelf.names()}), accept, log)
         try:
             # In here, since a mistake in the settings belongs in the report too.
@@ -208,7 +215,7 @@ class _Run:
 
     def _clear_partial_files(self) -> None:
         for path in self._shelf.folder.rglob(f".*{PARTIAL}"):
-            path.unlink(missing_ok=True)
+            delete(path)
 
 
 def _companions(name: str, albums: list[tuple[str, str]]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from station.training.builder import Digests, builder_of
 from station.training.checks import FORMAT, Check
 from station.training.sources import Sources, sources_of
 from station.workspace.arrays import opened
+from station.workspace.disks import delete, windows_remedy
 from station.workspace.files import duplicate
 from station.workspace.inventory import nominal_note
 from station.workspace.models import Shelf
@@ -95,7 +96,7 @@ class Tasks:
     def stage(self, in_use: Digests, new: Digests) -> None:
         """Lay out the collection as it would be with the new models, where recognition does not look."""
         for stale in self.shelf.stage.glob("*.npz"):
-            stale.unlink()
+            delete(stale)
         for name in {**in_use, **new}:
             model = Versions(self.shelf, name)[new[name]].model if name in new else self.shelf.path(name)
             duplicate(model, self.shelf.staged(name))
@@ -122,12 +123,12 @@ class Tasks:
         caches = self.builder.caches(version)
         for path in caches:
             if not _is_whole(path):
-                path.unlink(missing_ok=True)
+                delete(path)
         if self.digest_in(version.model) != wanted:
-            version.model.unlink(missing_ok=True)
+            delete(version.model)
         if not _has_trial(version, sources):
-            version.trial.unlink(missing_ok=True)
-            version.check.unlink(missing_ok=True)
+            delete(version.trial)
+            delete(version.check)
         parts = (version.model, version.trial, *caches)
         return all(path.exists() for path in parts) and Check.load(version.check) is not None
 
@@ -144,7 +145,8 @@ def _line(name: str, error: Exception) -> str:
     if isinstance(error, StationError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{error.filename or name}: {error.strerror}; check the disk's room and permissions, then train again"
+        remedy = windows_remedy(error) or "check the disk's room and permissions"
+        return f"{error.filename or name}: {error.strerror}; {remedy}, then train again"
     if isinstance(error, MemoryError):
         return f"{name}: the memory ran out; close other programs, or train with --workers 1"
     return f"{name}: training failed ({' '.join(repr(error).split())}); please report this"

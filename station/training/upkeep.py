@@ -17,6 +17,7 @@ from station.tables import encode_table
 from station.training.checks import Check
 from station.training.tasks import Tasks
 from station.workspace.contexts import Contexts
+from station.workspace.disks import delete, patiently
 from station.workspace.files import storing, write_durably
 from station.workspace.models import DEFAULT_METHOD, Method, Shelf, changing_models, shelves
 from station.workspace.names import clean_name, name_of
@@ -75,9 +76,9 @@ def rename(workspace: Workspace, old: str, new: str) -> None:
             if source.exists():
                 # What a failed import or training left under the new name holds neither a pass nor a model.
                 if target.is_dir() and not target.samefile(source):
-                    shutil.rmtree(target)
-                source.rename(target)
-        begun.unlink()
+                    delete(target)
+                patiently(source.rename, target)
+        delete(begun)
 
 
 def belongings(workspace: Workspace, name: str) -> Belongings:
@@ -93,10 +94,7 @@ def remove(workspace: Workspace, name: str) -> Belongings:
     with _changing(workspace, gone.name):
         _follow(workspace, gone.name, None)
         for place in _places(workspace, gone.name):
-            if place.is_dir() and not place.is_symlink():
-                shutil.rmtree(place)
-            else:
-                place.unlink(missing_ok=True)
+            delete(place)
     return gone
 
 

@@ -1,7 +1,7 @@
 """Who does the tasks: by default, threads of this process."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from typing import Protocol
 
 from station.progress import Progress
@@ -11,6 +11,8 @@ from station.workspace.models import Shelf
 
 DEFAULT_WORKERS = min(2, WORKERS)
 """Each object also uses several threads. A second fills the time in which the first can use only one."""
+_LOOK_S = 0.5
+"""On Windows, Ctrl-C is noticed only between two waits."""
 
 
 class Workers(Protocol):
@@ -34,9 +36,10 @@ class Threads:
             return
         names = {self._pool.submit(attempt, name, call, self._tasks): name for name, call in calls.items()}
         self._progress(title, 0, len(calls))
-        for done, future in enumerate(as_completed(names), 1):
-            yield names[future], future.result()
-            self._progress(title, done, len(calls))
+        while names:
+            for future in wait(names, _LOOK_S, FIRST_COMPLETED).done:
+                yield names.pop(future), future.result()
+                self._progress(title, len(calls) - len(names), len(calls))
 
     def close(self) -> None:
         self._closed = True

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt, ValidationError
 
 from station.errors import StationError
+from station.workspace.disks import delete, entry_in
 from station.workspace.files import make_folder, storing, write_durably
 from station.workspace.names import clean_name, folder_of, name_of
 from station.workspace.records import Record
@@ -56,7 +57,7 @@ class Contexts:
             write_durably(path, context.model_dump_json(indent=1).encode())
 
     def remove(self, name: str) -> None:
-        self._stored(name).unlink()
+        delete(self._stored(name))
 
     def rename_object(self, old: str, new: str | None) -> None:
         """In every context. With no new name it is dropped, and so is a context that held nothing else."""
@@ -74,7 +75,7 @@ class Contexts:
                 self.remove(name)
 
     def _path(self, name: str) -> Path:
-        return self._folder / f"{folder_of(name)}.json"
+        return entry_in(self._folder, f"{folder_of(name)}.json")
 
     def _stored(self, name: str) -> Path:
         if (name := _cleaned(name)) not in (names := self.names()):

@@ -1,13 +1,13 @@
 """Passes over the empty table: empty/pass-1, pass-2, ... They belong to no object."""
 
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import JsonValue
 
 from station.errors import StationError
-from station.workspace.files import PARTIAL, sync_folder
+from station.workspace.disks import delete
+from station.workspace.files import PARTIAL, rename_folder
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, PassInfo
 from station.workspace.store import Workspace
@@ -22,17 +22,14 @@ def empty_passes(workspace: Workspace) -> list[Pass]:
 
 def draft_empty(workspace: Workspace, info: PassInfo) -> Pass:
     """The caller holds the rig's lock."""
-    if (draft := workspace.root / EMPTY / PARTIAL).exists():
-        shutil.rmtree(draft)
+    delete(draft := workspace.root / EMPTY / PARTIAL)
     return Pass.create(_NAME, draft, info)
 
 
 def publish_empty(draft: Pass) -> Pass:
     numbers = (folder.name.removeprefix("pass-") for folder in draft.folder.parent.glob("pass-*"))
     number = 1 + max((int(number) for number in numbers if number.isdecimal()), default=0)
-    folder = draft.folder.rename(draft.folder.with_name(f"pass-{number}"))
-    sync_folder(folder.parent)
-    return replace(draft, folder=folder)
+    return replace(draft, folder=rename_folder(draft.folder, f"pass-{number}"))
 
 
 def empty_for(held: Pass) -> tuple[Pass, list[Frame]] | None:

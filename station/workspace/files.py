@@ -1,15 +1,20 @@
 """Writes that survive a kill or a power cut."""
 
+import errno
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 from station.errors import StationError
+from station.workspace.disks import patiently, windows_remedy
 
 PARTIAL = ".partial"
+
+_UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EBADF)
 
 
 def write_durably(path: Path, data: bytes) -> None:
@@ -18,7 +23,7 @@ def write_durably(path: Path, data: bytes) -> None:
     with replacing(partial, path), partial.open("wb") as file:
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
     sync_folder(path.parent)
 
 
@@ -53,7 +58,7 @@ def replacing(partial: Path, path: Path) -> Iterator[None]:
     """What is written to `partial` inside becomes `path`, or is removed. An error names `path`."""
     try:
         yield
-        partial.replace(path)
+        patiently(partial.replace, path)
     except OSError as error:
         error.filename, error.filename2 = os.fspath(path), None
         raise
@@ -68,25 +73,56 @@ def storing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        remedy = windows_remedy(error) or "make room, or check the disk and its permissions"
         raise StationError(
             f"{error.filename or folder}: cannot be written ({error.strerror}); "
-            "make room, or check the disk and its permissions, then repeat the command to go on"
+            f"{remedy}, then repeat the command to go on"
         ) from error
+
+
+def rename_folder(folder: Path, name: str) -> Path:
+    """In one step, which outlasts a power cut."""
+    renamed = patiently(folder.rename, folder.with_name(name))
+    sync_folder(renamed.parent)
+    return renamed
 
 
 def make_folder(folder: Path) -> None:
     """Create `folder` and its parents so that they outlast a power cut."""
     if not folder.is_dir():
-        make_folder(folder.parent)
+        # On Windows even the root can be missing: a drive that is unplugged.
+        if folder.parent != folder:
+            make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         sync_folder(folder.parent)
 
 
+def sync_file(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync leaves the data in the drive's own cache, where a power cut loses it.
+        with _where_supported():
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
 def sync_folder(folder: Path) -> None:
     # Windows cannot open a folder, and its file system journals names by itself.
-    if os.name == "posix":
+    if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            with _where_supported():
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def _where_supported() -> Iterator[None]:
+    """Many network shares sync no more than a file's data."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise

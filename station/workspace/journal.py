@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from station.workspace.files import sync_file
 from station.workspace.records import Entry
 
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
@@ -63,4 +64,4 @@ def append(path: Path, entries: Iterable[Entry]) -> None:
                 file.truncate(file.seek(file.read().rfind(b"\n") + 1))
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        sync_file(file.fileno())

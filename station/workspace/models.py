@@ -1,12 +1,13 @@
 """Where a workspace keeps its models: a folder for each kind, and in it a file for each object."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from station.errors import StationError
+from station.shell import quoted
+from station.workspace.disks import entry_in
 from station.workspace.files import make_folder, storing
 from station.workspace.names import folder_of, name_of
 
@@ -34,7 +35,7 @@ class Shelf:
         """What builds them."""
 
     def path(self, name: str) -> Path:
-        return self.folder / f"{folder_of(name)}.npz"
+        return entry_in(self.folder, f"{folder_of(name)}.npz")
 
     def staged(self, name: str) -> Path:
         return self.stage / self.path(name).name
@@ -43,7 +44,7 @@ class Shelf:
         return {name_of(path.stem): path for path in sorted(self.stage.glob("[!.]*.npz"))}
 
     def accept_advice(self, name: str) -> str:
-        return f"to use the newer one, run `{self.command} --accept {shlex.quote(name)}`"
+        return f"to use the newer one, run `{self.command} --accept {quoted(name)}`"
 
     def names(self) -> list[str]:
         # macOS leaves a hidden twin of each file on foreign disks.

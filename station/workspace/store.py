@@ -1,7 +1,6 @@
 """The workspace: a folder of objects, each with numbered passes. It can be moved or copied."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from station.errors import StationError
-from station.workspace.files import PARTIAL, make_folder, sync_folder
+from station.workspace.disks import delete, entry_in
+from station.workspace.files import PARTIAL, make_folder, rename_folder
 from station.workspace.names import clean_name, folder_of, name_of
 from station.workspace.passes import Pass
 from station.workspace.records import PassInfo, Source
@@ -44,6 +44,7 @@ class Workspace:
         name = clean_name(name)
         self.check_addition(name, source)
         make_folder(self.folder(name))
+        self._respell(name)
         lock = FileLock(self.folder(name) / ".lock", timeout=0)
         try:
             lock.acquire()
@@ -91,9 +92,7 @@ class Workspace:
     def draft_pass(self, name: str, info: PassInfo) -> Pass:
         """Begin a pass, inside `writing`, that no reader sees before `publish`."""
         name = clean_name(name)
-        draft = self.folder(name) / PARTIAL
-        if draft.exists():
-            shutil.rmtree(draft)
+        delete(draft := self.folder(name) / PARTIAL)
         return Pass.create(name, draft, info)
 
     def publish(self, draft: Pass) -> Pass:
@@ -109,7 +108,15 @@ class Workspace:
         return sorted(self.root.glob("objects/*/set-aside-*"))
 
     def folder(self, name: str) -> Path:
-        return self.root / "objects" / folder_of(name)
+        return entry_in(self.root / "objects", folder_of(name))
+
+    def _respell(self, name: str) -> None:
+        """Where case is ignored, the folder that a failed capture of `Cup` left would give its name to `cup`."""
+        folder = self.folder(name)
+        for other in list(folder.parent.iterdir()):
+            is_twin = (spelt := name_of(other.name)) != name and spelt.casefold() == name.casefold()
+            if is_twin and other.samefile(folder) and not self.is_being_written(name):
+                rename_folder(other, folder.name)
 
     def _numbered(self, name: str) -> list[tuple[int, Path]]:
         found = ((folder.name.removeprefix("pass-"), folder) for folder in self.folder(name).glob("pass-*"))
@@ -117,6 +124,4 @@ class Workspace:
 
 
 def _renamed(held: Pass, name: str) -> Pass:
-    folder = held.folder.rename(held.folder.with_name(name))
-    sync_folder(folder.parent)
-    return replace(held, folder=folder)
+    return replace(held, folder=rename_folder(held.folder, name))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from station.workspace.disks import entry_in
 from station.workspace.files import duplicate, store_file
 from station.workspace.models import Shelf
 from station.workspace.names import folder_of
@@ -34,7 +35,7 @@ class Choice(Record, frozen=True):
 
 class Versions:
     def __init__(self, shelf: Shelf, name: str) -> None:
-        self.folder, self._in_use = shelf.folder / "versions" / folder_of(name), shelf.path(name)
+        self.folder, self._in_use = entry_in(shelf.folder / "versions", folder_of(name)), shelf.path(name)
         self._choice = self.folder / "choice.json"
 
     def __getitem__(self, digest: str) -> Version:

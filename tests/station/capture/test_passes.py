@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import re
 import shutil
 import sys
@@ -12,6 +13,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from station.calibration.pose import wrap_signed
+from station.capture.host import notify
 from station.capture.plan import plan_grid
 from station.capture.request import Request
 from station.capture.run import capture
@@ -76,7 +78,7 @@ def test_an_object_on_its_side_gets_axes_of_its_own(workspace, make_rig):
     rig.world.swap_object(replace(cup, points=(cup.points - cup.centre)[:, [1, 2, 0]] + cup.centre))
     result = capture(workspace, "cup", rig=rig, step=120, request=Request(label="lying"))
     assert trained_on(workspace) == ["pass-1"] and "pass-2: is left out" in sources_of(workspace, "cup").apart[0]
-    assert "not in the axes of pass-1" in result.report.read_text()
+    assert "not in the axes of pass-1" in result.report.read_text("utf-8")
     assert verify(workspace).files == 48 + 6
 
 
@@ -134,13 +136,21 @@ def test_the_lab_is_told_of_success_and_failure_and_text_stays_text(workspace, m
     result = capture(workspace, name, rig=rig, step=120, request=Request(notes={"operator": "<script>"}))
     with pytest.raises(StationError):
         capture(workspace, name, rig=rig, step=90)
-    good, bad = map(json.loads, (workspace.root / "told").read_text().splitlines())
+    good, bad = map(json.loads, (workspace.root / "told").read_text("utf-8").splitlines())
     assert (good["STATION_OUTCOME"], good["STATION_OBJECT"]) == ("finished", name)
     assert bad["STATION_OUTCOME"] == "failed" and "other settings" in bad["STATION_MESSAGE"]
-    page = Path(good["STATION_REPORT"]).read_text()
+    page = Path(good["STATION_REPORT"]).read_text("utf-8")
     assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
     assert page.count("<img") == 6 + 3 and "Complete: all 6 frames" in page
-    assert "told" not in (result.stored.folder / "journal.jsonl").read_text()
+    assert "told" not in (result.stored.folder / "journal.jsonl").read_text("utf-8")
+
+
+def test_a_notify_program_is_looked_for_from_the_workspace(tmp_path):
+    name, text = ("tell.cmd", "echo> told") if os.name == "nt" else ("tell", "#!/bin/sh\necho > told")
+    (tmp_path / name).write_text(text)
+    (tmp_path / name).chmod(0o755)
+    notify(["./" + name], tmp_path, {})
+    assert (tmp_path / "told").exists()
 
 
 def test_a_notify_command_that_fails_does_not_fail_the_capture(workspace, make_rig, caplog):

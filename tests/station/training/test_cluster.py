@@ -44,5 +44,5 @@ def test_an_address_without_a_scheduler_is_named(small, monkeypatch):
 
 def test_without_dask_the_install_command_is_given(small, monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
-    with pytest.raises(StationError, match=r"turntable-station\[cluster\]"):
+    with pytest.raises(StationError, match=r"\.\[cluster\]"):
         small.train(method="paper", scheduler="unused")
