@@ -1,6 +1,6 @@
 """The service under load, against the command line on the same photos. Linux only.
 
-    python benchmarks/service.py WORKSPACE PHOTOS [--minutes 5] [--clients 20] [--workers N] [--smallest PX]
+    python benchmarks/service.py WORKSPACE PHOTOS [--minutes 5] [--clients 20] [--workers N] [--smallest 4%]
 
 Photos of under 12 megapixels are scaled up to that. Every fifth upload is a bad one. A client that is turned away waits
 as long as it is told to, and sends the same again.
@@ -92,10 +92,10 @@ def main() -> int:
     parser.add_argument("--clients", type=int, default=20)
     parser.add_argument("--most", type=int, default=20, help="photos to take from the folder")
     parser.add_argument("--workers", help="for the service")
-    parser.add_argument("--smallest", help="for both")
+    parser.add_argument("--smallest", default="4%", help="for both")
     options = parser.parse_args()
     station = [*STATION, "--workspace", options.workspace]
-    both = ["--smallest", options.smallest] if options.smallest else []
+    both = ["--smallest", options.smallest]
     with tempfile.TemporaryDirectory() as scratch:
         paths = find_photos([options.photos])[: options.most]
         photos = [large(path, Path(scratch, f"{number}.jpg")) for number, path in enumerate(paths)]

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _DEFAULT_FILE = "[default: catalogue.csv in the workspace]"
+_SMALLEST = 0.04
+"""Visitors aim at what they photograph, and to search 12 megapixels for specks takes ten seconds."""
 
 
 @commands.command()
@@ -39,10 +41,14 @@ def serve(
 ) -> None:
     """Serve a page and an API that annotate visitors' photos.
 
+    Unless --smallest is given, it looks for objects of 4% of a photo's longer side or more.
+
     Example: station serve --port 8000 --catalogue catalogue.csv
     """
     if method == MethodName.paper and smallest is not None:
         raise typer.BadParameter("belongs to the learned method", param_hint="--smallest")
+    if method != MethodName.paper:
+        smallest = smallest or _SMALLEST
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise StationError('the service needs FastAPI; run pip install ".[serve]" in the project\'s checkout')
     from station.service.server import is_loopback, listen, server_of, url_of
@@ -56,16 +62,16 @@ def serve(
         say_notes(workspace, recognizer)
         return recognizer
 
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("station.service").setLevel(logging.INFO)
-    for talker in ("python_multipart", "PIL"):  # They remark on every bad upload, and quote from it.
-        logging.getLogger(talker).setLevel(logging.CRITICAL)
     with listen(host, port) as listener:
         # Only now, so that a port in use is reported at once.
         from station.service.app import create_app
         from station.service.collection import Collection
         from station.service.limits import Limits
 
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("station.service").setLevel(logging.INFO)
+        for talker in ("python_multipart", "PIL"):  # They remark on every bad upload, and quote from it.
+            logging.getLogger(talker).setLevel(logging.CRITICAL)
         collection = Collection(Shelf(workspace, method.value, grey=False), load, catalogue)
         if not collection.catalogue.entries:
             say("note: there is no catalogue, so artefacts have only their names; start one with `station catalogue`")

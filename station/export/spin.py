@@ -21,7 +21,8 @@ from station.views.posed import View, extent_of
 from station.warping import chained, warped
 from station.workspace.store import Workspace
 
-MOST_VIEWS = 280
+FEWEST_VIEWS, MOST_VIEWS = 36, 280
+"""The fewest make one smooth turn."""
 _ROW_DEG, _MOST_ROWS = 15, 7
 _SIDE_PX = 512
 _MARGIN = 1.08
@@ -39,75 +40,86 @@ def spin_page(workspace: Workspace, name: str, *, light: str | None = None, prog
     return page_of(spin_views(views), progress)
 
 
-def spin_views(views: Sequence[View]) -> list[View]:
+def spin_views(views: Sequence[View], most: int = MOST_VIEWS) -> list[View]:
     """Those to show: not the ones whose frame cuts the object, if enough show it whole."""
-    views = _thinned(views)
-    whole = [view for view, is_cut in zip(views, in_threads(_is_cut, views), strict=True) if not is_cut]
+    views = [views[index] for index in thinned([(view.pose.phi_x, view.pose.phi_y) for view in views], most)]
+    whole = [view for view in views if not _is_cut(view)]
     return whole if 4 * len(whole) >= len(views) else views
 
 
 def _is_cut(view: View) -> bool:
-    mask = view.load()[1] > 127
+    mask = view.masks.alone(view.frame) > 127
     # A stand that reaches the border is no loss.
-    return bool(mask[[0, -1]].sum() + mask[:, [0, -1]].sum() > _CUT * np.sqrt(mask.sum()))
+    return bool(mask[[0, -1]].sum() + mask[:, [0, -1]].sum() > _CUT * np.sqrt(np.count_nonzero(mask)))
 
 
-def _thinned(views: Sequence[View]) -> list[View]:
-    """All of a few views. Of many, those nearest to a grid, which in a capture are whole rings."""
-    if len(views) <= MOST_VIEWS:
-        return list(views)
-    elevations, angles = np.array([(view.pose.phi_x, view.pose.phi_y) for view in views]).T
-    rows = min(_MOST_ROWS, 1 + round(np.ptp(elevations) / _ROW_DEG))
+def thinned(views: Sequence[tuple[float, float]], most: int = MOST_VIEWS) -> list[int]:
+    """Of elevations and table angles: all of a few. Of many, those nearest to a grid, which in a capture are rings."""
+    if len(views) <= most:
+        return list(range(len(views)))
+    elevations, angles = np.array(views).T
+    rows = np.linspace(elevations.min(), elevations.max(), min(_MOST_ROWS, 1 + round(np.ptp(elevations) / _ROW_DEG)))
+    # Turning smoothly counts for more than tilting far.
+    rows = rows[np.abs(rows - _PORTRAIT_DEG).argsort()[: max(most // FEWEST_VIEWS, 1)]]
     chosen = {
         int(((elevations - elevation) ** 2 + ((angles - angle + 180) % 360 - 180) ** 2).argmin())
         # A hair up, so that a row between two rings keeps to one of them.
-        for elevation in np.linspace(elevations.min(), elevations.max(), rows) + 1e-3
-        for angle in np.linspace(0, 360, MOST_VIEWS // rows, endpoint=False)
+        for elevation in rows + 1e-3
+        for angle in np.linspace(0, 360, most // len(rows), endpoint=False)
     }
-    return [views[index] for index in sorted(chosen)]
+    return sorted(chosen)
 
 
 class Picture(TypedDict):
+    """As spin.js takes it."""
+
     elevation: float
     angle: float
     source: str
     """A data URL."""
 
 
-def pictures_of(views: Sequence[View], progress: Progress = silent) -> list[Picture]:
-    """As spin.js takes them."""
-    name, extent = views[0].held.object, extent_of(views)
+def picture_of(elevation: float, angle: float, image: Image.Image) -> Picture:
+    source = f"data:image/webp;base64,{base64.b64encode(_webp(image)).decode()}"
+    return {"elevation": round(elevation, 1), "angle": round(angle, 1), "source": source}
+
+
+def pictures_of(views: Sequence[View], progress: Progress = silent, *, threaded: bool = True) -> list[Picture]:
+    name, extent = views[0].held.object, extent_of(views, roughly=True)
     span = 2 * _MARGIN * max(extent.reach, 1)
     side = min(_SIDE_PX, round(span))
 
-    def picture(view: View) -> str:
+    def picture(view: View) -> Picture:
         """Upright, at one scale, and cut out."""
         corner = middle_at(extent.middle, view.pose.phi_x, view.pose.phi_y) - span / 2
         frame_from_window = chained(view.frame_from_upright(), np.column_stack([np.eye(2) * span / side, corner]))
         layers = [warped(layer, frame_from_window, (side, side)) for layer in view.straightened()]
-        return f"data:image/webp;base64,{base64.b64encode(_webp(Image.fromarray(np.dstack(layers)))).decode()}"
+        return picture_of(view.pose.phi_x, view.pose.phi_y, Image.fromarray(np.dstack(layers)))
 
     shown, task = list[Picture](), f"Exporting {name}"
     progress(task, 0, len(views))
-    for view, source in zip(views, in_threads(picture, views), strict=True):
-        shown.append({"elevation": round(view.pose.phi_x, 1), "angle": round(view.pose.phi_y, 1), "source": source})
+    for each in in_threads(picture, views) if threaded else map(picture, views):
+        shown.append(each)
         progress(task, len(shown), len(views))
     return shown
 
 
 def portrait_of(views: Sequence[View]) -> bytes:
     """A WebP file of the object, cut out, from a little above and from the side that shows the most of it."""
-    nearest = min(abs(view.pose.phi_x - _PORTRAIT_DEG) for view in views)
-    ring = [view for view in views if abs(view.pose.phi_x - _PORTRAIT_DEG) < nearest + _ROW_DEG / 3]
+    ring = [views[index] for index in portrait_ring([view.pose.phi_x for view in views])]
     few = [ring[index] for index in np.random.default_rng(0).permutation(len(ring))[:_PORTRAITS]]
+    view = max(few, key=lambda view: np.count_nonzero(view.masks.alone(view.frame)))
+    return framed(Image.fromarray(np.dstack(view.straightened())), view.pose.phi_z)
 
-    def worth(view: View) -> float:
-        pixels, mask = view.load()
-        # Of two lights, the brighter.
-        return float(pixels[mask > 127].sum())
 
-    view = max(few, key=worth)
-    picture = Image.fromarray(np.dstack(view.straightened())).rotate(-view.pose.phi_z, Image.Resampling.BICUBIC, True)
+def portrait_ring(elevations: Sequence[float]) -> list[int]:
+    gaps = np.abs(np.subtract(elevations, _PORTRAIT_DEG))
+    return list(map(int, np.flatnonzero(gaps < gaps.min() + _ROW_DEG / 3)))
+
+
+def framed(cutout: Image.Image, roll_deg: float = 0) -> bytes:
+    """A WebP file of it, upright and without its margin."""
+    picture = cutout.crop(cutout.getbbox()).rotate(-roll_deg, Image.Resampling.BICUBIC, True)
     picture = picture.crop(picture.getbbox())
     picture.thumbnail((_SIDE_PX, _SIDE_PX))
     return _webp(picture)

@@ -17,6 +17,7 @@ from station.recognition.drawing import draw
 from station.recognition.pictures import save_jpeg
 from station.recognition.recognizer import Recognizer
 from station.videos import Video
+from station.workspace.names import folder_of
 
 EVERY_S = 0.5
 BRIDGED_S = 1.0
@@ -97,10 +98,9 @@ def recognize_video(
         for frame in video.frames(every_s):
             progress(f"Recognising {file}", frame.number, max(video.count, frame.number + 1))
             times.append(frame.time_s)
-            try:
-                _extend(runs, times, recognizer.recognize(frame.pixels))
-            except StationError as error:
-                raise StationError(f"{file}: {str(error).removeprefix('the array: ')}") from error
+            if (answer := recognizer.answer(frame.pixels, file)).error is not None:
+                raise StationError(answer.error)
+            _extend(runs, times, answer.objects)
     middles = [(before + after) / 2 for before, after in pairwise(times)]
     bounds = [0.0, *middles, video.reached_s]
     appearances = [
@@ -127,7 +127,7 @@ def recognize_video(
 
 def picture_names(answer: VideoAnswer) -> list[str]:
     """For each appearance, what its frame would be called as a photo."""
-    return [f"{Path(answer.file).stem}-{each.name}-{each.time_s:.1f}s.jpg" for each in answer.appearances]
+    return [f"{Path(answer.file).stem}-{folder_of(each.name)}-{each.time_s:.1f}s.jpg" for each in answer.appearances]
 
 
 def save_pictures(answer: VideoAnswer, paths: Sequence[Path]) -> None:

@@ -68,7 +68,7 @@ def _label(
     image: Image.Image, found: Found, colour: Colour, size: int, taken: list[tuple[float, float, float, float]]
 ) -> None:
     """Above the box, inside the photo, and clear of the labels in `taken`, which it joins."""
-    font, pad = _font(found.name, size), max(1, size // 6)
+    font, pad = font_for(found.name, size), max(1, size // 6)
     name, score = found.name, f" ({found.confidence:.0%})"
     while len(name) > 4 and font.getlength(name + score) + 2 * pad > image.width:
         name = name.removesuffix("...")[:-1] + "..."
@@ -86,7 +86,7 @@ def _label(
 
 
 @lru_cache(maxsize=256)
-def _font(text: str, size: int) -> Font:
+def font_for(text: str, size: int) -> Font:
     """Pillow's own font if it has the letters, or else the installed one that lacks the fewest."""
     best = ImageFont.load_default(size)
     for file in _FONTS:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
@@ -33,9 +34,9 @@ def photos_in(path: str) -> list[str]:
     return files
 
 
-def orientation_of(path: str) -> int:
+def orientation_of(file: str | BinaryIO) -> int:
     """The EXIF tag by which `read_photo` has turned this file: 1 for none, or for one that viewers ignore."""
-    with suppress(OSError, SyntaxError, struct.error), Image.open(path) as image:
+    with suppress(OSError, SyntaxError, struct.error), Image.open(file) as image:
         tag = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation)
         return int(tag) if tag in range(1, 9) and tag else 1
     return 1

@@ -94,9 +94,13 @@ class Recognizer:
                 self._open(mark)
             return self._loaded, self._priors
 
+    def refresh(self) -> None:
+        """Load the models again if they have changed, as the next photo would."""
+        self._current()
+
     def recognize(self, photo: Photo) -> tuple[Found, ...]:
         """The objects in a file or an RGB array, the most confident first."""
-        return self._decide(self._weighed(photo)[0])
+        return self._decide(self._weighed(photo, _name_of(photo))[0])
 
     def recognize_all(self, paths: PathLike | Iterable[PathLike]) -> Iterator[Answer]:
         """An answer for each file, and for each photo in each folder. A bad one gets an answer with its error."""
@@ -106,14 +110,15 @@ class Recognizer:
             except StationError as error:
                 yield Answer(file=os.fspath(path), error=str(error))
 
-    def answer(self, path: PathLike) -> Answer:
-        start = time.perf_counter()
+    def answer(self, photo: Photo, name: str | None = None) -> Answer:
+        """With its context, or with its error. `name` stands for an array in it, or in place of a file's path."""
+        start, name = time.perf_counter(), name or _name_of(photo)
         try:
-            sightings, context = self._weighed(path)
+            sightings, context = self._weighed(photo, name)
         except StationError as error:
-            return Answer(file=os.fspath(path), error=str(error))
+            return Answer(file=name, error=str(error))
         objects = self._decide(sightings)
-        return Answer(file=os.fspath(path), objects=objects, seconds=time.perf_counter() - start, context=context)
+        return Answer(file=name, objects=objects, seconds=time.perf_counter() - start, context=context)
 
     def together(
         self, photos: Sequence[Photo], *, turns: Sequence[float] | None = None, progress: Progress = silent
@@ -136,10 +141,11 @@ class Recognizer:
 
     def sightings(self, photo: Photo, *, through_camera: bool = True) -> Sequence[Sighting]:
         """All that may be an object, in the photo's pixels, and before any context."""
-        return self._sightings(self._current()[0].finder, photo, self._camera if through_camera else None)
+        camera = self._camera if through_camera else None
+        return self._sightings(self._current()[0].finder, photo, _name_of(photo), camera)
 
     @staticmethod
-    def _sightings(finder: Finder, photo: Photo, camera: "Camera | None") -> Sequence[Sighting]:
+    def _sightings(finder: Finder, photo: Photo, name: str, camera: "Camera | None") -> Sequence[Sighting]:
         if isinstance(photo, np.ndarray):
             pixels, path = as_pixels(photo), None
         else:
@@ -150,13 +156,17 @@ class Recognizer:
             lens = camera.lens_for(pixels, orientation_of(path) if path else 1)
             return [list(map(lens.claim_in_photo, each)) for each in finder.sightings(lens.picture(pixels))]
         except StationError as error:
-            raise StationError(f"{path or 'the array'}: {error}") from error
+            raise StationError(f"{name}: {error}") from error
 
-    def _weighed(self, photo: Photo) -> tuple[Sequence[Sighting], str | None]:
+    def _weighed(self, photo: Photo, name: str) -> tuple[Sequence[Sighting], str | None]:
         loaded, priors = self._current()
-        sightings = self._sightings(loaded.finder, photo, self._camera)
+        sightings = self._sightings(loaded.finder, photo, name, self._camera)
         return priors.weigh(sightings) if priors else (sightings, None)
 
     def _decide(self, sightings: Sequence[Sighting]) -> tuple[Found, ...]:
         choices = sorted(self._loaded.rule(sightings), key=lambda choice: -choice[1])
         return tuple(found(*choice) for choice in choices)
+
+
+def _name_of(photo: Photo) -> str:
+    return "the array" if isinstance(photo, np.ndarray) else os.fspath(photo)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -10,7 +11,6 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from station.answers import Answer
 from station.service import schemas
 from station.service.catalogue import key_of
 from station.service.collection import Collection
@@ -34,7 +34,7 @@ _UPLOAD_PROBLEMS = {
     503: "The service is busy, or has no models yet. Retry-After says when to try again.",
 }
 _VIEW_PROBLEMS = {
-    404: "The workspace has no frames of it.",
+    404: "The workspace has no pictures of it.",
     422: "No object is named.",
     503: "It is being prepared. Retry-After says when to ask again.",
 }
@@ -72,8 +72,8 @@ def router_of(collection: Collection, workers: Workers, gallery: Gallery, limits
 
         def work() -> dict[str, Any]:
             start, pixels = time.perf_counter(), upload.pixels()
-            objects = collection.recognize(pixels)
-            line = Answer(file=upload.name, objects=objects, seconds=time.perf_counter() - start).to_json()
+            answer = collection.answer(pixels)
+            line = replace(answer, file=upload.name, seconds=time.perf_counter() - start).to_json()
             for each in line["objects"]:
                 each["entry"] = collection.catalogue.entry(each["name"]).model_dump()
             line |= {"width": pixels.shape[1], "height": pixels.shape[0]}
@@ -104,7 +104,7 @@ def router_of(collection: Collection, workers: Workers, gallery: Gallery, limits
 
         def work() -> Tagged:
             pixels = upload.pixels()
-            found = collection.recognize(pixels) if given is None else given
+            found = collection.answer(pixels).objects if given is None else given
             boxes = [(collection.catalogue.entry(each.name), each.box) for each in found]
             return tagged(upload.data, Tags.of(pixels.shape[1], pixels.shape[0], boxes), upload.orientation())
 

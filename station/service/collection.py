@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Lock
 
-from station.answers import Found
+from station.answers import Answer
 from station.errors import StationError
 from station.photos import Pixels
 from station.recognition.methods import mark_of_models
@@ -54,12 +54,15 @@ class Collection:
             raise Refusal(503, "no artefacts are ready to be recognised yet; try again later", retry_s=60)
         return self._recognizer
 
-    def recognize(self, pixels: Pixels) -> tuple[Found, ...]:
+    def answer(self, pixels: Pixels) -> Answer:
+        """It is not given the photo's name, which would reach the log with an error."""
         try:
-            return self.require_models().recognize(pixels)
-        except (StationError, OSError) as error:
+            if (answer := self.require_models().answer(pixels, "a visitor's photo")).error is None:
+                return answer
+            log.error("error: %s", answer.error)
+        except OSError as error:
             log.error("error: %s", error)
-            raise Refusal(503, "this photo cannot be searched at present; try again later", retry_s=60) from None
+        raise Refusal(503, "this photo cannot be searched at present; try again later", retry_s=60)
 
     def _follow_models(self) -> bool:
         before = self.names
@@ -69,8 +72,7 @@ class Collection:
                 return False
             self._models_mark = mark
             self._recognizer = self._recognizer or self._load()
-            # It follows its models only when it is used, and this is the cheapest use.
-            self._recognizer.posterior()
+            self._recognizer.refresh()
         except (StationError, OSError) as error:
             self.names, self._failed_at = [], time.monotonic()
             if self._fault != str(error):

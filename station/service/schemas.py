@@ -38,6 +38,7 @@ class Recognition(BaseModel):
     file: str
     seconds: float = Field(description="From decoding to the answer, without the wait in the queue.")
     objects: list[Artefact] = Field(description="The most confident first.")
+    context: str | None = Field(None, description="With --context: the one that was named, or the likeliest.")
     width: int
     height: int
     preview: str | None = Field(None, description="If asked for: a small upright JPEG, as a data URL.")

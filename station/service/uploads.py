@@ -16,6 +16,7 @@ from starlette.requests import Request
 
 from station.errors import StationError
 from station.photos import Pixels, decode_photo, opened
+from station.recognition.pictures import orientation_of
 from station.service.guard import FORM_BYTES, too_many_bytes
 from station.service.limits import Limits, Refusal
 
@@ -47,13 +48,7 @@ class Upload:
             return decode_photo(self.data, self.name).pixels
 
     def orientation(self) -> int:
-        """The EXIF tag by which `pixels` has turned it."""
-        try:
-            with opened(io.BytesIO(self.data), self.name) as image:
-                tag = image.getexif().get(ExifTags.Base.Orientation)
-        except StationError:
-            return 1
-        return int(tag) if tag and tag in range(1, 9) else 1
+        return orientation_of(io.BytesIO(self.data))
 
 
 async def receive(request: Request, limits: Limits) -> Upload:

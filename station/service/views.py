@@ -1,123 +1,108 @@
-"""Pictures of the artefacts, made from their frames when a visitor first asks, and kept in memory."""
+"""Pictures of the artefacts, made when a visitor first asks, and kept in memory."""
 
 import asyncio
-import errno
 import json
 import logging
-import os
-import sys
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from functools import cache
+from dataclasses import dataclass
+from math import inf
 from pathlib import Path
-from typing import Any
 
-from station.export.spin import pictures_of, portrait_of, spin_views
 from station.service.limits import Refusal
-from station.views.posed import View, posed_views
+from station.service.pictures import FramePictures, ModelPictures, Pictures
+from station.views.masks import LAYER
 from station.workspace.files import mark_of
-from station.workspace.inventory import shares_axes
-from station.workspace.passes import JOURNAL
+from station.workspace.models import Shelf
 from station.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
 
-_KEPT_BYTES = 150_000_000
-_MOST_WAITING = 32
+_KEPT_BYTES = {"portrait": 20_000_000, "spin": 60_000_000}
+_MOST_WAITING = 16
 _WAIT_S, _RETRY_S = 5.0, 300.0
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_CHANGES = frozenset({"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir"})
-_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class _Made:
+    data: bytes
+    """Empty if there is nothing to make it from."""
+    mark: str
+    until: float = inf
+    """It is a makeshift for frames that could not be read, whose disk may be back by then."""
 
 
 class Gallery:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._closed = workspace, False
         # A thread for each kind, so that a card's picture does not wait behind hundreds of views.
-        self._pools = {
-            kind: ThreadPoolExecutor(1, kind, _only_reading, (workspace.root / "objects",))
-            for kind in ("portrait", "spin")
-        }
-        self._made: OrderedDict[tuple[str, str, str], Future[bytes]] = OrderedDict()
+        self._pools = {kind: ThreadPoolExecutor(1, kind) for kind in _KEPT_BYTES}
+        self._jobs: dict[str, dict[str, Future[_Made]]] = {kind: {} for kind in _KEPT_BYTES}
+        """The latest asked for last."""
 
     async def portrait(self, name: str) -> bytes:
         """A WebP file."""
-        return await self._get("portrait", name, portrait_of)
+        return await self._get("portrait", name, lambda pictures: pictures.portrait())
 
     async def spin(self, name: str) -> bytes:
         """JSON."""
-        return await self._get(
-            "spin", name, lambda views: json.dumps(pictures_of(spin_views(views), self._go_on)).encode()
-        )
+        return await self._get("spin", name, lambda pictures: json.dumps(pictures.all_round(self._go_on)).encode())
 
     def close(self) -> None:
         self._closed = True
         for pool in self._pools.values():
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _journals(self, name: str) -> list[Path]:
-        return sorted(self._workspace.folder(name).glob(f"pass-*/{JOURNAL}"))
+    def _model(self, name: str) -> Path:
+        return Shelf(self._workspace, "learned", grey=False).path(name)
 
-    async def _get(self, kind: str, name: str, make: Callable[[Sequence[View]], bytes]) -> bytes:
-        key = kind, name, mark_of(await asyncio.to_thread(self._journals, name))
+    def _mark(self, name: str) -> str:
+        """Of what training writes. The journals change with every frame of a capture that is under way."""
+        return mark_of([self._model(name), *sorted(self._workspace.folder(name).glob(f"pass-*/{LAYER}"))])
+
+    async def _get(self, kind: str, name: str, make: Callable[[Pictures], bytes]) -> bytes:
+        mark, jobs = await asyncio.to_thread(self._mark, name), self._jobs[kind]
         later = Refusal(503, "the view is being prepared; try again in a moment", retry_s=1)
-        if key not in self._made:
-            if sum(not each.done() for each in self._made.values()) >= _MOST_WAITING:
+        job = jobs.pop(name, None)
+        if not job or (job.done() and (job.result().mark != mark or job.result().until < time.monotonic())):
+            if sum(not each.done() for each in jobs.values()) >= _MOST_WAITING:
                 raise later
-            self._made[key] = self._pools[kind].submit(self._make, name, make)
-        self._made.move_to_end(key)
-        job = self._made[key]
+            job = self._pools[kind].submit(self._make, name, mark, make)
+        jobs[name] = job
         await asyncio.wait([asyncio.wrap_future(job)], timeout=_WAIT_S)
-        self._trim()
+        self._trim(kind)
         if not job.done():
             raise later
-        if not job.result():
-            # Their disk may be back by then.
-            asyncio.get_running_loop().call_later(_RETRY_S, self._made.pop, key, None)
+        if not job.result().data:
             raise Refusal(404, "there is no view of this artefact")
-        return job.result()
+        return job.result().data
 
-    def _make(self, name: str, make: Callable[[Sequence[View]], bytes]) -> bytes:
-        try:
-            passes = self._workspace.passes(name)
-            # A flipped pass may first have to be joined, which is training's work.
-            upright = [
-                held for held in passes if not (held.info.test or held.info.flipped) and shares_axes(held, passes)
-            ]
-            chosen = [(held, frames) for held in upright if (frames := held.frames()) and not held.unconfirmed()]
-            return make(posed_views(chosen, progress=self._go_on)) if chosen else b""
-        except Exception as error:  # Whatever state the frames are in, the rest of the page works without them.
-            if not self._closed:
-                log.warning("note: %s has no view: %s", name, error)
-            return b""
+    def _make(self, name: str, mark: str, make: Callable[[Pictures], bytes]) -> _Made:
+        until, model = inf, self._model(name)
+        sources: list[Callable[[], Pictures | None]] = [
+            lambda: FramePictures.of(self._workspace, name),
+            lambda: ModelPictures(model) if model.exists() else None,
+        ]
+        for source in sources:
+            try:
+                if pictures := source():
+                    return _Made(make(pictures), mark, until)
+            except Exception as error:  # Whatever state the files are in, the rest of the page works without them.
+                if self._closed:
+                    break
+                log.warning("note: the pictures of %s are small or missing: %s", name, error)
+                until = time.monotonic() + _RETRY_S
+        return _Made(b"", mark, until)
 
     def _go_on(self, task: str, done: int, total: int, /) -> None:
         if self._closed:
             raise CancelledError
 
-    def _trim(self) -> None:
-        sizes = {key: len(job.result()) for key, job in self._made.items() if job.done()}
-        excess = sum(sizes.values()) - _KEPT_BYTES
-        for key, size in sizes.items():
+    def _trim(self, kind: str) -> None:
+        sizes = {name: len(job.result().data) for name, job in self._jobs[kind].items() if job.done()}
+        excess = sum(sizes.values()) - _KEPT_BYTES[kind]
+        for name, size in sizes.items():
             if excess > 0:
                 excess -= size
-                del self._made[key]
-
-
-def _only_reading(folder: Path) -> None:
-    """To this thread the folder is a read-only disk. Masks that are missing there are made, but not stored."""
-    _thread.folder = folder.absolute()
-    _watch_writes()
-
-
-@cache
-def _watch_writes() -> None:
-    def refuse(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _CHANGES and (folder := getattr(_thread, "folder", None)) and not isinstance(arguments[0], int):
-            path = Path(os.fsdecode(arguments[0])).absolute()
-            if path.is_relative_to(folder) and (event != "open" or arguments[2] & _WRITING):
-                raise OSError(errno.EROFS, "the service only reads the workspace", str(path))
-
-    sys.addaudithook(refuse)
+                del self._jobs[kind][name]

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from station.photos import Pixels
-from station.recognition.drawing import Colour, _font
+from station.recognition.drawing import Colour, font_for
 from station.texture.gaussians import Doubles, Labels
 from station.texture.report import NO_CLASS
 from station.texture.tiles import Corner, patches_of
@@ -64,7 +64,7 @@ class ClassMap:
 
     def _legend(self, em: int) -> Image.Image:
         lines = {name: f"{name or NO_CLASS}  {100 * share:.1f} %" for name, share in self.shares.items()}
-        fonts = {name: _font(line, em) for name, line in lines.items()}
+        fonts = {name: font_for(line, em) for name, line in lines.items()}
         width = max(round(fonts[name].getlength(line)) for name, line in lines.items())
         legend = Image.new("RGB", (width + 4 * em, (2 * len(lines) + 1) * em), "white")
         for row, (name, line) in enumerate(lines.items()):

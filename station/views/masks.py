@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from station.calibration.pose import Floats
+from station.errors import StationError
 from station.photos import Pixels
 from station.progress import Progress, silent
 from station.views import VERSION
@@ -40,6 +41,11 @@ class Masks:
         photo = photo_of(self.held, frame)
         given = supplied_mask(self.held, frame) if frame.mask else photo.alpha
         return photo.pixels, self.computed(frame) if given is None else given
+
+    def alone(self, frame: Frame) -> Pixels:
+        """The mask, without decoding the frame if that can be helped."""
+        given = supplied_mask(self.held, frame)
+        return given if given is not None else self.computed(frame) if frame in self else self.load(frame)[1]
 
     def __contains__(self, frame: Frame) -> bool:
         """Whether a mask was computed for it: not if it came with one, or its whole pass with alpha channels."""
@@ -85,6 +91,8 @@ def masks_of(
     ):
         arrays = dict(stored)
     if arrays.keys() != _NAMES or str(arrays["key"]) != key:
+        if held.as_stored:
+            raise StationError(f"{path}: is missing or out of date; run `station train`")
         arrays = {"key": np.array(key), **_build(held, _unmasked(held, frames), empty, cameras or {}, progress)}
         data = io.BytesIO()
         np.savez(data, allow_pickle=False, **arrays)

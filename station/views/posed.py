@@ -195,10 +195,14 @@ def _level(view: View) -> View:
     return replace(view, pose=replace(pose, phi_x=turned.phi_x, phi_y=turned.phi_y, phi_z=turned.phi_z))
 
 
-def extent_of(views: Sequence[View]) -> Extent:
-    """Measured on a seeded sample of the views."""
+def extent_of(views: Sequence[View], *, roughly: bool = False) -> Extent:
+    """Measured on a seeded sample of the views; if `roughly`, on their masks as they are, which is far quicker."""
     sample = [views[index] for index in np.random.default_rng(0).permutation(len(views))[:_SAMPLE]]
-    seen = [(view, box) for view, box in zip(sample, in_threads(_box, sample), strict=True) if box is not None]
+    if roughly:
+        found = [_box(view, view.masks.alone(view.frame)) for view in sample]
+    else:
+        found = list(in_threads(lambda view: _box(view, view.straightened()[1]), sample))
+    seen = [(view, box) for view, box in zip(sample, found, strict=True) if box is not None]
     if 2 * len(seen) < len(sample):
         raise StationError(
             f"{views[0].held.object}: most frames show nothing that stands out from the backdrop; "
@@ -213,10 +217,9 @@ def extent_of(views: Sequence[View]) -> Extent:
     return Extent(middle, float(np.quantile(reaches, 0.97)), float(np.quantile(sizes, 0.97)))
 
 
-def _box(view: View) -> Floats | None:
+def _box(view: View, mask: Pixels) -> Floats | None:
     """The silhouette's top left and bottom right corners in the upright view."""
-    mask = np.uint8(255) * (view.straightened()[1] > 127)
-    borders = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    borders = cv2.findContours(np.uint8(255) * (mask > 127), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not borders:
         return None
     back = cv2.invertAffineTransform(view.frame_from_upright())

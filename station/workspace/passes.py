@@ -24,6 +24,8 @@ class Pass:
     object: str
     folder: Path
     info: PassInfo
+    as_stored: bool = False
+    """Its masks are only read. Making them would take minutes, and write to the workspace."""
 
     @classmethod
     def open(cls, name: str, folder: Path) -> "Pass":

@@ -5,23 +5,24 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from station import Found, Pose
+from station import Answer, Found, Pose
 from station.cli.app import app
-from station.recognition.appearances import recognize_video
+from station.recognition.appearances import picture_names, recognize_video
 
 
 class Scripted:
     """Gives each frame in turn its cups."""
 
-    def __init__(self, confidences):
-        self._confidences = iter(confidences)
+    def __init__(self, confidences, name="cup"):
+        self._confidences, self._name = iter(confidences), name
 
-    def recognize(self, pixels):
-        return [
-            Found(name="cup", confidence=each, box=(0, 0, 4, 4), pose=Pose(), outline=())
+    def answer(self, pixels, name):
+        objects = [
+            Found(name=self._name, confidence=each, box=(0, 0, 4, 4), pose=Pose(), outline=())
             for each in np.atleast_1d(next(self._confidences)).tolist()
             if each
         ]
+        return Answer(file=name, objects=tuple(objects))
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,11 @@ def test_brief_misses_are_bridged_and_lone_weak_frames_dropped(tmp_path, write_v
     clip = write_video(tmp_path / "clip.mp4", np.zeros((40, 16, 16, 3), np.uint8))
     found = recognize_video(Scripted(confidences), clip).appearances
     assert [(round(each.start_s, 2), round(each.end_s, 2), each.confidence, each.time_s) for each in found] == expected
+
+
+def test_a_picture_keeps_the_whole_name_of_its_object(tmp_path, write_video):
+    clip = write_video(tmp_path / "clip.mp4", np.zeros((2, 16, 16, 3), np.uint8))
+    assert picture_names(recognize_video(Scripted([1], "1923/45: a"), clip)) == ["clip-1923%2F45%3A a-0.0s.jpg"]
 
 
 def test_videos_and_photos_on_one_command_line(trained, scene, write_video, tmp_path):

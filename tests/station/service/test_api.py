@@ -1,4 +1,3 @@
-import io
 import json
 import logging
 import shutil
@@ -9,10 +8,16 @@ import sys
 import tempfile
 
 import pytest
-from PIL import Image
+from typer.testing import CliRunner
 
+from station import StationError
+from station.cli.app import app
 from station.recognition.recognizer import Recognizer
+from station.workspace.contexts import Context, Contexts
+from station.workspace.files import store_file
 from station.workspace.store import Workspace
+
+ONLY_MODELS = shutil.ignore_patterns("versions")
 
 
 def post(client, data, name="a.jpg", path="api/recognize", **options):
@@ -34,21 +39,36 @@ def test_the_answer_is_the_commands_line_with_the_entry(trained, serve, catalogu
     assert entries[0]["links"] == [{"url": "https://example.org/cup", "label": "Its story"}]
 
 
-def test_nothing_is_kept_or_changed(trained_copy, serve, photo_of, monkeypatch, caplog):
-    root = trained_copy.workspace.root
-    shutil.rmtree(root / "objects" / "cup" / "pass-1" / "layers")
-    before = contents(root)
+def test_the_answer_names_its_context(trained, serve, photo_of, tmp_path):
+    shutil.copytree(trained.workspace.root / "models" / "paper", tmp_path / "models" / "paper", ignore=ONLY_MODELS)
+    Contexts(workspace := Workspace(tmp_path)).save("hall", Context(photos=3, counts={"cup": 3}, counted_by="truth"))
+    client = serve(workspace, load=lambda: Recognizer(workspace, method="paper", context="auto"))
+    assert post(client, photo_of("cup")).json()["context"] == "hall"
+
+
+@pytest.mark.parametrize(("options", "smallest"), [("", 0.04), ("--smallest 60", 60), ("--method paper", None)])
+def test_the_service_looks_for_objects_by_their_share_of_the_photo(options, smallest, tmp_path, monkeypatch):
+    def stop(workspace, **given):
+        raise StationError(given["smallest"])
+
+    for method in ("learned", "paper"):
+        store_file(tmp_path / "models" / method / "cup.npz", b"")
+    monkeypatch.setattr("station.recognition.recognizer.Recognizer", stop)
+    monkeypatch.setattr(logging, "basicConfig", lambda **_: None)
+    done = CliRunner().invoke(app, ["--workspace", str(tmp_path), "serve", "--port", "0", *options.split()])
+    assert done.exception.args == (smallest,)
+
+
+def test_nothing_is_kept_or_changed(trained, serve, photo_of, monkeypatch, caplog):
+    before = contents(root := trained.workspace.root)
     monkeypatch.setattr(tempfile, "TemporaryFile", None)
     caplog.set_level(logging.INFO, "station")
-    client = serve(trained_copy.workspace)
+    client = serve(trained.workspace)
     large = photo_of("cup") + b"x" * 3_000_000
     tagged = post(client, large, 'C:\\my\\secret ü;".jpg', "api/tag")
     assert b"<rdf:li" in tagged.content and tagged.content.endswith(large[-3_001_000:])
     assert tagged.headers["content-disposition"].endswith("filename*=UTF-8''secret%20%C3%BC%3B%2522.jpg")
     assert post(client, b"no photo", "secret.jpg").status_code == 422
-    while (picture := client.get("api/picture", params={"object": "cup"})).status_code == 503:
-        pass
-    assert Image.open(io.BytesIO(picture.content)).mode == "RGBA"
     assert contents(root) == before and "secret" not in caplog.text
 
 
@@ -76,14 +96,14 @@ def test_models_and_catalogue_are_followed(trained, serve, photo_of, tmp_path, c
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
-def test_the_command_starts_without_models_and_ends_cleanly(command, tmp_path):
+def test_the_command_starts_without_models_and_ends_cleanly(tmp_path):
     line = [sys.executable, "-c", "from station.cli.app import main; main()", "serve", "--port", "0"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
         try:
             url = next(said for said in process.stderr if said.startswith("Serving")).split()[2]
             port = int(url.removeprefix("http://127.0.0.1:").strip("/"))
-            second = command("serve", "--port", port, cwd=tmp_path)
-            assert (second.returncode, second.stderr.count("\n")) == (1, 1) and f"{port}: is in use" in second.stderr
+            second = CliRunner().invoke(app, ["--workspace", str(tmp_path), "serve", "--port", str(port)])
+            assert isinstance(second.exception, StationError) and f"{port}: is in use" in str(second.exception)
             with socket.create_connection(("127.0.0.1", port), 30) as stalled, stalled.makefile("rb") as answer:
                 stalled.sendall(
                     b"POST /api/recognize HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 from PIL import Image
 
+from station import Answer
 from station.workspace.store import Workspace
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -22,16 +23,16 @@ class Held:
     def __init__(self):
         self.go, self.entered, self.now, self.most = threading.Event(), threading.Semaphore(0), [], 0
 
-    def posterior(self):
+    def refresh(self):
         pass
 
-    def recognize(self, pixels):
+    def answer(self, pixels, name):
         self.now.append(pixels.size // 3)
         self.most = max(self.most, sum(self.now))
         self.entered.release()
         self.go.wait(30)
         self.now.remove(pixels.size // 3)
-        return ()
+        return Answer(file=name)
 
 
 def png(width=10, height=10, *, claims=None):
