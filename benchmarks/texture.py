@@ -21,8 +21,9 @@ from station.progress import silent
 from station.texture.examples import Example, Examples, read_into, survey
 from station.texture.features import describer
 from station.texture.judging import Measured
-from station.texture.model import Model, model_path
+from station.texture.model import Model
 from station.texture.training import learn
+from station.workspace.textures import texture_path
 
 
 def described(station: Station, folder: Path, method: str) -> Examples:
@@ -98,7 +99,7 @@ def mosaic(classifier, test: list[Example], block: int, folder: Path) -> None:
 def measure(station: Station, examples: Examples, method: str, splits: int, photos: Path | None) -> None:
     train, test = halves(examples, None)
     model, report = trained(examples, train, method)
-    model.save(model_path(station.workspace, method))
+    model.save(texture_path(station.workspace, method))
     classifier = station.texture_classifier(method=method)
     start = time.process_time()
     found = [(each.name, each.confidence) for each in map(classifier.classify, (image.file for image in test))]
@@ -114,7 +115,7 @@ def measure(station: Station, examples: Examples, method: str, splits: int, phot
         print(f"  {name} left out of training: {100 * np.mean(unnamed):.0f} % rejected")
     strangers(classifier, len(read_photo(test[0].file).pixels), photos)
     for block in (2, 1):
-        mosaic(classifier, test, block, model_path(station.workspace, method).parents[2])
+        mosaic(classifier, test, block, texture_path(station.workspace, method).parents[2])
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from station.answers import Answer, Found
 from station.calibrating.store import Saved
@@ -31,10 +31,7 @@ from station.recognition.recognizer import Recognizer
 from station.recognition.verdict import Verdict
 from station.rig.assembly import assemble
 from station.rig.rig import Rig
-from station.similarity.index import SimilarityIndex
-from station.texture.classifier import TextureClassifier
 from station.texture.report import TextureReport
-from station.texture.training import train_textures
 from station.training import upkeep
 from station.training.packs import Packed, pack, unpack
 from station.training.run import Trained, train
@@ -46,6 +43,10 @@ from station.workspace.passes import Pass
 from station.workspace.records import Frame
 from station.workspace.settings import recognition_settings
 from station.workspace.store import Workspace
+
+if TYPE_CHECKING:  # These load late, as they bring the network's runtime.
+    from station.similarity.index import SimilarityIndex
+    from station.texture.classifier import TextureClassifier
 
 __all__ = [
     "Answer",
@@ -226,8 +227,12 @@ class Station:
         """When each object appears."""
         return recognize_video(recognizer or self.recognizer(), file, every_s=every_s, progress=self._progress)
 
-    def similar(self, *sources: str | os.PathLike[str], index: str | os.PathLike[str] | None = None) -> SimilarityIndex:
+    def similar(
+        self, *sources: str | os.PathLike[str], index: str | os.PathLike[str] | None = None
+    ) -> "SimilarityIndex":
         """Images, videos and folders of them, ready for queries. Files that were left out are in its `problems`."""
+        from station.similarity.index import SimilarityIndex
+
         weights = recognition_settings(self.workspace).weights
         return SimilarityIndex(sources, folder=index, weights=weights, progress=self._progress)
 
@@ -250,10 +255,14 @@ class Station:
         bits: int | None = None,
     ) -> TextureReport:
         """One subfolder a class. Images that cannot be used are in the result's `problems`."""
+        from station.texture.training import train_textures
+
         return train_textures(self.workspace, folder, method=method, tile=tile, bits=bits, progress=self._progress)
 
-    def texture_classifier(self, *, method: Method = DEFAULT_METHOD, bits: int | None = None) -> TextureClassifier:
+    def texture_classifier(self, *, method: Method = DEFAULT_METHOD, bits: int | None = None) -> "TextureClassifier":
         """Keep it for many images."""
+        from station.texture.classifier import TextureClassifier
+
         return TextureClassifier(self.workspace, method=method, bits=bits, progress=self._progress)
 
     def contexts(self) -> dict[str, Context]:

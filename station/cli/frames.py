@@ -174,18 +174,21 @@ def list_objects(context: typer.Context, as_json: AsJson = False) -> None:
     """
     from station.workspace.inventory import inventory
     from station.workspace.models import shelves
+    from station.workspace.textures import texture_models
 
     workspace = workspace_of(context)
-    objects = inventory(workspace)
+    objects, textures = inventory(workspace), list(texture_models(workspace))
     frameless = {name for shelf in shelves(workspace) for name in shelf.names()} - {each.name for each in objects}
     if as_json:
-        print(json.dumps({"objects": [summary.to_json() for summary in objects]}))
+        print(json.dumps({"objects": [summary.to_json() for summary in objects], "textures": textures}))
     elif objects:
         _print_table(objects)
-    elif not frameless:
+    elif not (frameless or textures):
         say(f"{workspace.root.absolute()} holds no objects yet; add one with `station capture` or `station import`")
     if frameless and not as_json:
         print("Models without frames:", *sorted(frameless), sep="\n  ")
+    if textures and not as_json:
+        print(f"Models of textures: {', '.join(textures)}")
     finish(None, [summary.error for summary in objects if summary.error])
 
 
@@ -197,10 +200,10 @@ def verify(context: typer.Context, as_json: AsJson = False) -> None:
     """
     from dataclasses import asdict
 
-    from station.workspace.verify import verify
+    from station.workspace.verify import models_in_use, verify
 
     workspace = workspace_of(context)
-    if not workspace.objects() and not workspace.config_file.exists():
+    if not (workspace.objects() or workspace.config_file.exists() or models_in_use(workspace)):
         # A scheduled check of a mistyped or unmounted folder must not pass.
         raise StationError(f"{workspace.root.absolute()}: is not a workspace; name one with --workspace")
     with shown_progress() as progress:

@@ -1,11 +1,14 @@
 """Commands that take models to another machine."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from station.cli.console import count, say, shown_progress, workspace_of
+
+if TYPE_CHECKING:
+    from station.training.packs import Packed
 
 commands = typer.Typer()
 
@@ -30,7 +33,7 @@ def pack(
         say(f"note: {note}")
     if packed.needs_weights:
         say("note: the other machine will download the pretrained weights once; if it has no network, add --weights")
-    print(f"Packed {count(len(packed.objects), 'object')} into {file} ({file.stat().st_size / 1e6:,.1f} MB)")
+    print(f"Packed {_contents(packed)} into {file} ({file.stat().st_size / 1e6:,.1f} MB)")
 
 
 @commands.command()
@@ -52,4 +55,9 @@ def unpack(
         packed = unpack(workspace, file, replace=replace, progress=progress)
     if packed.needs_weights:
         say("note: the pretrained weights are downloaded at first use; with no network, make the pack with --weights")
-    print(f"Unpacked {count(len(packed.objects), 'object')} into {workspace.root.absolute()}")
+    print(f"Unpacked {_contents(packed)} into {workspace.root.absolute()}")
+
+
+def _contents(packed: "Packed") -> str:
+    kinds = {"object": len(packed.objects), "texture model": len(packed.textures)}
+    return " and ".join(count(number, noun) for noun, number in kinds.items() if number)

@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from station.learned.backbone import PATCH, Backbone
+from station.learned.backbone import PATCH, WIDTH, Backbone
 from station.learned.network import Singles
 from station.paper.features import CELLS, grid_features
 from station.photos import Pixels
@@ -27,6 +27,10 @@ def describer(workspace: Workspace, method: Method) -> Describe:
     if method == "paper":
         return _wavelets
     return partial(_tokens, Backbone(recognition_settings(workspace).weights, layers=_LAYERS))
+
+
+def feature_count(method: Method, tile: int) -> int:
+    return _wavelets(np.zeros((tile, tile, 3), np.uint8)).size if method == "paper" else WIDTH * len(_LAYERS)
 
 
 def _tokens(backbone: Backbone, tile: Pixels) -> Singles:

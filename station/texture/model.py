@@ -4,21 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from station.errors import StationError
+from station.texture.features import feature_count
 from station.texture.gaussians import Gaussians
 from station.texture.judging import Judge
+from station.texture.tiles import LEAST_TILE_PX, MOST_TILE_PX
 from station.workspace.arrays import Head, opened, packed
 from station.workspace.files import store_file, storing
-from station.workspace.models import Method, Shelf
+from station.workspace.models import Method
 from station.workspace.store import Workspace
+from station.workspace.textures import texture_command, texture_path
 
 FORMAT = 1
-
-
-def model_path(workspace: Workspace, method: Method) -> Path:
-    """Beside the objects' shelves, where nothing takes it for an object."""
-    shelf = Shelf(workspace, method, grey=False).folder
-    return shelf.with_name("texture") / f"{shelf.name}.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +37,24 @@ class Model:
 
     @classmethod
     def load(cls, workspace: Workspace, method: Method) -> Self:
-        command = f"`station texture train FOLDER --method {method}`"
-        if not (path := model_path(workspace, method)).exists():
-            raise StationError(f"{workspace.root.absolute()}: holds no {method} model of textures; run {command}")
-        try:
-            with opened(path, FORMAT) as (head, arrays):
-                gaussians = Gaussians(arrays["means"], arrays["sigmas"], arrays["whitening"])
-                judge = Judge(float(head["gain"]), arrays["limits"], float(head["sharpening"]))
-                return cls(tuple(head["names"]), int(head["tile"]), head["bits"], gaussians, judge)
-        except StationError as error:
-            raise StationError(str(error).replace("`station train`", command)) from error
+        command = texture_command(method)
+        if not (path := texture_path(workspace, method)).exists():
+            raise StationError(f"{workspace.root.absolute()}: holds no {method} model of textures; run `{command}`")
+        with opened(path, FORMAT, command) as (head, arrays):
+            gaussians = Gaussians(arrays["means"], arrays["sigmas"], arrays["whitening"])
+            judge = Judge(float(head["gain"]), arrays["limits"], float(head["sharpening"]))
+            model = cls(tuple(map(str, head["names"])), int(head["tile"]), head["bits"], gaussians, judge)
+            model._check(method)
+            return model
+
+    def _check(self, method: Method) -> None:
+        """A model may come from anywhere, or have been copied under the other method's name."""
+        if not LEAST_TILE_PX <= self.tile <= MOST_TILE_PX or self.bits not in (None, *range(8, 17)):
+            raise ValueError("no training gives these settings")
+        classes, features = len(self.names), feature_count(method, self.tile)
+        arrays = [*vars(self.gaussians).values(), self.judge.limits]
+        wanted = [(classes, features), (classes, features), (0 if method == "paper" else features,) * 2, (classes,)]
+        if classes < 2 or [each.shape for each in arrays] != wanted or not (self.gaussians.sigmas > 0).all():
+            raise ValueError("the arrays do not belong together")
+        if not all(np.isfinite(each).all() for each in (*arrays, np.array([self.judge.gain, self.judge.sharpening]))):
+            raise ValueError("they hold no numbers")

@@ -13,10 +13,11 @@ from station.texture.examples import Example, Examples, read_into, require_enoug
 from station.texture.features import describer
 from station.texture.gaussians import Gaussians, Labels, fit
 from station.texture.judging import Measured, calibrate
-from station.texture.model import Model, model_path
+from station.texture.model import Model
 from station.texture.report import HeldOut, TextureReport
 from station.workspace.models import DEFAULT_METHOD, Method
 from station.workspace.store import Workspace
+from station.workspace.textures import texture_path
 
 FOLDS = 5
 _ADVISED_IMAGES = 10
@@ -32,7 +33,7 @@ def train_textures(
     progress: Progress = silent,
 ) -> TextureReport:
     """Replace the method's model with one of the classes in `folder`, a subfolder each."""
-    path, depth = model_path(workspace, method), Depth(bits)
+    path, depth = texture_path(workspace, method), Depth(bits)
     classes, examples = survey(folder, tile)
     describe = describer(workspace, method)
     read_into(examples, classes, describe, bits=depth.bits, varied=method != "paper", progress=progress)

@@ -1,6 +1,8 @@
 """Whether a workspace's models, contexts and weights are fit to be packed, or to be put in use from a pack."""
 
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from station.errors import StationError
@@ -8,6 +10,7 @@ from station.workspace.contexts import Contexts
 from station.workspace.models import Shelf, shelves
 from station.workspace.settings import WEIGHTS, recognition_settings
 from station.workspace.store import Workspace
+from station.workspace.textures import texture_command, texture_models
 
 __all__ = ["WEIGHTS", "check_contents", "weights_file"]
 
@@ -19,6 +22,11 @@ def check_contents(workspace: Workspace) -> list[tuple[Shelf, dict[str, str]]]:
         from station.learned.weights import load_weights
 
         load_weights((workspace.root / WEIGHTS).parent)
+    for method, path in texture_models(workspace).items():
+        from station.texture.model import Model
+
+        with _blaming(path, texture_command(method)):
+            Model.load(workspace, method)
     return [(shelf, _made_from(shelf)) for shelf in shelves(workspace) if shelf.names()]
 
 
@@ -35,29 +43,31 @@ def _made_from(shelf: Shelf) -> dict[str, str]:
     from station.learned import model as learned
     from station.paper import model as paper
 
-    made_from, path = {}, learned.Namer.path(shelf.folder)
-    try:
-        if shelf.method == "learned":
-            _require_plain(path)
+    made_from = {}
+    if shelf.method == "learned":
+        with _blaming(learned.Namer.path(shelf.folder), shelf.command):
             namer = learned.Namer.load(shelf.folder)
             if namer.network.second.shape[1:] != (len(namer.digests) + 1,):
                 raise ValueError
-        for name in shelf.names():
-            _require_plain(path := shelf.path(name))
+    for name in shelf.names():
+        with _blaming(path := shelf.path(name), shelf.command):
             if shelf.method == "learned":
                 head = learned.Model.load(path).head
                 learned.subject_of(name, head)
                 made_from[name] = str(head["made_from"])
             else:
                 made_from[name] = str(paper.Model.load(path).made_from)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, MemoryError, zipfile.BadZipFile) as error:
-        raise StationError(f"{path}: is missing or damaged; run `{shelf.command}`") from error
     return made_from
 
 
-def _require_plain(path: Path) -> None:
-    """Models are stored without compression, so none takes more memory than its size."""
-    with zipfile.ZipFile(path) as file:
-        members = file.infolist()
-    if any(each.compress_type for each in members) or sum(each.file_size for each in members) > path.stat().st_size:
-        raise ValueError
+@contextmanager
+def _blaming(path: Path, command: str) -> Iterator[None]:
+    """For loading a model. They are stored without compression, so none may take more memory than its size."""
+    try:
+        with zipfile.ZipFile(path) as file:
+            parts = file.infolist()
+        if any(each.compress_type for each in parts) or sum(each.file_size for each in parts) > path.stat().st_size:
+            raise ValueError
+        yield
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, MemoryError, zipfile.BadZipFile) as error:
+        raise StationError(f"{path}: is missing or damaged; run `{command}`") from error

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 from uuid import uuid4
 
 from pydantic import Field
@@ -19,15 +19,18 @@ from station.errors import StationError
 from station.progress import Progress, silent
 from station.training.packed import WEIGHTS, check_contents, weights_file
 from station.workspace.files import PARTIAL, make_folder, replacing, storing, write_durably
-from station.workspace.models import changing_models, shelves
+from station.workspace.models import Method, changing_models, shelves
 from station.workspace.names import clean_name, folder_of, name_of
 from station.workspace.records import Record
 from station.workspace.store import Workspace
+from station.workspace.textures import texture_models
 
 MANIFEST = "pack.json"
 MOST_FILES, MOST_FILE_MB = 30_000, 256
 _MANIFEST_BYTES = 400 * MOST_FILES
 _NAMER = "models/learned/shared/namer.npz"
+_TEXTURES = {f"models/texture/{method}.npz": method for method in get_args(Method)}
+_NEED_WEIGHTS = {_NAMER, "models/texture/learned.npz"}
 _NAMED = re.compile(r"models/(?:learned|paper|paper-grey)/([^/]+)\.npz|contexts/([^/]+)\.json")
 _CREDIT = "weights/ holds DINOv2-small (facebook/dinov2-small) by Meta Platforms, under the Apache License 2.0"
 
@@ -42,6 +45,8 @@ class _Manifest(Record, frozen=True):
 @dataclass(frozen=True)
 class Packed:
     objects: list[str]
+    textures: list[Method]
+    """The methods whose model of textures it has."""
     needs_weights: bool
     """It has learned models, but not the pretrained weights."""
     notes: list[str]
@@ -55,13 +60,14 @@ def pack(
 
     file, root = Path(file), workspace.root
     paths = [shelf.path(name) for shelf in shelves(workspace) for name in shelf.names()]
+    paths += texture_models(workspace).values()
     if not paths:
         raise StationError(f"{root.absolute()}: holds no models to pack; run `station train`")
     if file.exists() and not _is_pack(file):
         raise StationError(f"{file}: exists, and is no pack of models; name another file")
     paths += [*root.glob(_NAMER), *sorted(root.glob("contexts/[!.]*.json"))]
     sources = {path.relative_to(root).as_posix(): path for path in paths}
-    if weights and _NAMER in sources:
+    if weights and _NEED_WEIGHTS & sources.keys():
         sources[WEIGHTS] = weights_file(workspace)
     made_from = check_contents(workspace)
     with storing(file):
@@ -90,7 +96,8 @@ def unpack(
             shelf for shelf in shelves(workspace) if any(p.startswith(f"models/{shelf.folder.name}/") for p in files)
         ]
         mine = [shelf.path(name) for shelf in own for name in shelf.names()]
-        mine += [path for place in files if place.startswith("contexts/") and (path := workspace.root / place).exists()]
+        singles = (workspace.root / place for place in files if place.startswith("contexts/") or place in _TEXTURES)
+        mine += filter(Path.exists, singles)
         if mine and not replace:
             raise StationError(f"{mine[0]}: would be replaced or removed; add --replace, or use a new workspace")
         with changing_models(workspace), _scratch(workspace) as stage:
@@ -112,7 +119,8 @@ def unpack(
 
 def _summary(places: list[str], notes: list[str]) -> Packed:
     names = {name_of(match[1]) for match in map(_NAMED.fullmatch, places) if match and match[1]}
-    return Packed(sorted(names), _NAMER in places and WEIGHTS not in places, notes)
+    textures = [method for place, method in _TEXTURES.items() if place in places]
+    return Packed(sorted(names), textures, WEIGHTS not in places and not _NEED_WEIGHTS.isdisjoint(places), notes)
 
 
 def _is_pack(file: Path) -> bool:
@@ -136,7 +144,7 @@ def _opened(file: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, str]]]:
                     raise StationError(f"{file}: holds {place[:80]!r}, which is no part of a pack; do not use it")
                 if member.file_size > MOST_FILE_MB * 1e6:
                     raise StationError(f"{file}: {place} is over {MOST_FILE_MB} MB, which no model is; do not use it")
-            if not _summary(list(files), []).objects:
+            if not ((held := _summary(list(files), [])).objects or held.textures):
                 raise StationError(f"{file}: holds no models; make one with `station pack`")
             yield archive, files
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError) as error:
@@ -149,7 +157,7 @@ def _opened(file: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, str]]]:
 
 def _is_allowed(place: str) -> bool:
     if not (match := _NAMED.fullmatch(place)):
-        return place in (_NAMER, WEIGHTS)
+        return place in (_NAMER, WEIGHTS, *_TEXTURES)
     stem = match[1] or match[2]
     try:
         return folder_of(clean_name(name_of(stem))) == stem

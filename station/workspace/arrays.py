@@ -32,16 +32,19 @@ class Arrays:
 
 
 @contextmanager
-def opened(path: Path, version: int) -> Iterator[tuple[Head, Arrays]]:
-    """Arrays are read when they are asked for. A key or a value that is wrong inside counts as damage."""
+def opened(path: Path, version: int | None, command: str = "station train") -> Iterator[tuple[Head, Arrays]]:
+    """Arrays are read when they are asked for. A key or a value that is wrong inside counts as damage.
+
+    A `version` of None takes any. `command` is what builds the file.
+    """
     try:
         with zipfile.ZipFile(path) as file:
             arrays = Arrays(file)
             head = json.loads(str(arrays["head"]))
-            if head.pop("format") != version:
-                raise StationError(f"{path}: is from another release; run `station train` to rebuild it")
+            if version not in (head.pop("format"), None):
+                raise StationError(f"{path}: is from another release; run `{command}` to rebuild it")
             yield head, arrays
-    except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
-        raise StationError(f"{path}: the model is damaged; run `station train` to rebuild it") from error
+    except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+        raise StationError(f"{path}: the model is damaged; run `{command}` to rebuild it") from error
     except OSError as error:
-        raise StationError(f"{path}: {error.strerror}; check its permissions, or run `station train`") from error
+        raise StationError(f"{path}: {error.strerror}; check its permissions, or run `{command}`") from error

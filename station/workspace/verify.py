@@ -1,20 +1,24 @@
 """Check that every recorded file still holds what it held when it was stored."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from station.errors import StationError
 from station.progress import Progress, silent
+from station.workspace.arrays import opened
 from station.workspace.empties import empty_passes
 from station.workspace.inventory import expected_frames
+from station.workspace.models import shelves
 from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Stored
 from station.workspace.store import Workspace
+from station.workspace.textures import texture_command, texture_models
 
 
 @dataclass
 class Verdict:
     files: int = 0
-    """Frames, masks and originals checked."""
+    """Frames, masks, originals and models checked."""
     damage: list[str] = field(default_factory=list)
     """A line for each fault."""
     incomplete: list[str] = field(default_factory=list)
@@ -35,15 +39,33 @@ def verify(workspace: Workspace, *, progress: Progress = silent) -> Verdict:
         files += [(held, stored) for held in empty_passes(workspace) for stored in _recorded(held, verdict)]
     except StationError as error:
         verdict.damage.append(str(error))
-    verdict.files = len(files)
-    progress("Verifying", 0, len(files))
+    models = models_in_use(workspace)
+    verdict.files = len(files) + len(models)
+    progress("Verifying", 0, verdict.files)
     for done, (held, stored) in enumerate(files, 1):
         try:
             held.read(stored)
         except StationError as error:
             verdict.damage.append(str(error))
-        progress("Verifying", done, len(files))
+        progress("Verifying", done, verdict.files)
+    for done, (path, command) in enumerate(models.items(), len(files) + 1):
+        try:
+            with opened(path, None, command) as (_, arrays):
+                if arrays.file.testzip():
+                    raise ValueError
+        except StationError as error:
+            verdict.damage.append(str(error))
+        progress("Verifying", done, verdict.files)
     return verdict
+
+
+def models_in_use(workspace: Workspace) -> dict[Path, str]:
+    """Each file, with the command that builds it."""
+    models = {path: texture_command(method) for method, path in texture_models(workspace).items()}
+    for shelf in shelves(workspace):
+        paths = [*map(shelf.path, shelf.names()), *shelf.folder.glob("shared/[!.]*.npz")]
+        models |= dict.fromkeys(paths, shelf.command)
+    return models
 
 
 def _recorded(held: Pass, verdict: Verdict) -> list[Stored]:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from station import Station, StationError
@@ -14,3 +17,9 @@ def test_exports_come_back_through_the_api(write_frames, tmp_path):
         station.export(tmp_path / "lit", light="0")
     with pytest.raises(StationError, match="another program's cameras"):
         again.import_folder(tmp_path / "plain", up="z")
+
+
+def test_the_api_does_not_wait_for_the_network_s_runtime():
+    code = "import sys, station.api; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "station.api" in loaded and not {"onnx", "onnxruntime"} & set(loaded)

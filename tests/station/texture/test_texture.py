@@ -100,7 +100,31 @@ def test_the_command_goes_on_past_bad_images(lab, tmp_path):
 
 
 def test_the_model_is_not_taken_for_an_object(lab):
-    assert "holds no objects" in run(lab, "list").stderr
+    assert (lab.objects(), run(lab, "list").output) == ([], "Models of textures: learned\n")
+    assert json.loads(run(lab, "list", "--json").stdout) == {"objects": [], "textures": ["learned"]}
+
+
+def test_the_model_travels_in_a_pack_and_is_verified(lab, tmp_path):
+    file, there = tmp_path / "pack.zip", Station(tmp_path / "there")
+    assert run(lab, "pack", file).stdout.startswith("Packed 1 texture model into")
+    assert there.unpack(file).needs_weights
+    with pytest.raises(StationError, match="--replace"):
+        there.unpack(file)
+    own, path = (each.workspace.root / "models" / "texture" / "learned.npz" for each in (lab, there))
+    assert path.read_bytes() == own.read_bytes()
+    assert run(there, "verify").stdout == "Checked 1 file: all whole\n"
+
+    path.write_bytes(own.read_bytes()[:99_000] + b"????" + own.read_bytes()[99_004:])
+    done = run(there, "verify")
+    assert done.exit_code == 1 and "learned.npz: the model is damaged; run `station texture train" in done.stdout
+
+
+def test_a_model_under_the_other_method_s_name_is_refused(lab, tmp_path):
+    (folder := tmp_path / "models" / "texture").mkdir(parents=True)
+    shutil.copy(lab.workspace.root / "models" / "texture" / "learned.npz", folder / "paper.npz")
+    for use in (lambda there: there.texture_classifier(method="paper"), lambda there: there.pack(tmp_path / "a.zip")):
+        with pytest.raises(StationError, match="damaged; run `station texture train FOLDER --method paper`"):
+            use(Station(tmp_path))
 
 
 def test_the_paper_s_method_reports_what_it_confuses(tmp_path):

@@ -40,6 +40,7 @@ def test_another_machine_recognises_with_a_pack(small, packed, answer, run, tmp_
     there = Station(tmp_path / "there")
     assert run(there, "unpack", packed).stdout.startswith("Unpacked 2 objects")
     assert run(there, "list").stdout == "Models without frames:\n  cup\n  duck\n"
+    assert run(there, "verify").stdout == "Checked 2 files: all whole\n"
     recognizer = there.recognizer(method="paper")
     assert recognizer.notes == []
     assert answer(recognizer, small, "cup") == answer(small.recognizer(method="paper"), small, "cup")
