@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from station.errors import StationError
-from station.photos import Pixels
+from station.photos import Pixels, find_photos
 from station.threads import WORKERS
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".mpg", ".mpeg"})
@@ -50,19 +50,8 @@ def is_video(path: str | os.PathLike[str]) -> bool:
 
 
 def find_videos(folder: str | os.PathLike[str]) -> list[str]:
-    """At any depth, by name, and without hidden ones."""
-    found: list[str] = []
-    seen: set[str] = set()
-    for above, folders, names in os.walk(folder, followlinks=True):
-        # A link could lead back up.
-        if (real := os.path.realpath(above)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "@eaDir")))
-        shown = sorted(name for name in names if name[0] != "." and name.lower().endswith(tuple(SUFFIXES)))
-        found += [os.path.join(above, name) for name in shown]  # noqa: PTH118 (keeps the folder as it was given)
-    return found
+    """At any depth, as `find_photos` finds photos. A file holds none."""
+    return [path for path in find_photos([folder], suffixes=SUFFIXES) if path != os.fspath(folder) and is_video(path)]
 
 
 class Video:

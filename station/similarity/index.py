@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from station.depths import Depth
 from station.errors import StationError
-from station.photos import Photo, Pixels, as_pixels, find_photos, read_photo
+from station.photos import Photo, Pixels, as_pixels, find_photos
 from station.progress import Progress, silent
 from station.similarity.looks import Looker, on_paper
 from station.similarity.ranking import Match, Ranker
-from station.similarity.reading import Entry, add_image, add_video, kept, look_at_image
+from station.similarity.reading import Entry, add_image, add_video, kept, look_at_image, read_image
 from station.similarity.store import Damaged, Key, Store, Unusable
 from station.threads import in_threads
 from station.videos import find_videos, is_video
@@ -117,10 +118,11 @@ class SimilarityIndex:
 
 def query_pixels(image: PathLike | NDArray[Any]) -> Pixels:
     if isinstance(image, np.ndarray):
-        return on_paper(Photo(as_pixels(image), as_pixels(image[..., 3])[..., 0] if image.shape[2:] == (4,) else None))
+        alpha = as_pixels(image[..., 3])[..., 0] if image.shape[2:] == (4,) else None
+        return on_paper(Photo(as_pixels(image, depth=Depth()), alpha))
     if is_video(image):
         raise StationError(f"{os.fspath(image)}: the query must be an image; save a frame of the video, and give that")
-    return on_paper(read_photo(image))
+    return read_image(os.fspath(image))
 
 
 def _files_in(source: str) -> list[str]:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from station.depths import Depth
 from station.errors import StationError
-from station.photos import read_photo
+from station.photos import Pixels, read_photo
 from station.progress import Progress
 from station.similarity.looks import SUMMARY, Look, Looker, on_paper
 from station.similarity.shots import Cutter
@@ -35,9 +36,14 @@ def kept(store: Store, file: str, key: Key) -> Entry | None:
     return _entry(file, key, spans, [summaries[number] for number in numbers])
 
 
+def read_image(file: str) -> Pixels:
+    """An instrument's 12 bits in a file of 16 would otherwise be all but black."""
+    return on_paper(read_photo(file, depth=Depth()))
+
+
 def look_at_image(looker: Looker, file: str) -> Look | StationError:
     try:
-        return looker.look(on_paper(read_photo(file)))
+        return looker.look(read_image(file))
     except StationError as error:
         return error
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from station.errors import StationError
 from station.similarity.looks import SUMMARY, Detail, Look
 
-VERSION = 4
+VERSION = 5
 """Raise it with any change to what is kept of a picture, or to how shots are found."""
 FILE = "index.sqlite"
 SPAN = np.dtype([("number", "<i8"), ("time_s", "<f8"), ("start_s", "<f8"), ("end_s", "<f8")])

@@ -220,3 +220,13 @@ def test_an_unplugged_disk_is_not_forgotten(folder):
     away.rename(folder)
     index.update()
     assert (len(index), index.files_read, index.problems) == (3, 0, [])
+
+
+def test_twelve_bits_in_a_file_of_sixteen_are_not_taken_for_black(pictures, tmp_path):
+    greys = [np.asarray(Image.fromarray(each).convert("L")) for each in pictures[:2]]
+    for number, grey in enumerate(greys):
+        Image.fromarray(grey.astype(np.uint16) * 16 + 3).save(tmp_path / f"{number}.tif")
+    index = SimilarityIndex(tmp_path)
+    for query in (tmp_path / "1.tif", greys[1].astype(np.uint16) * 16 + 3):
+        assert index.query(query) == index.query(greys[1])
+    assert index.query(greys[1])[0].file.endswith("1.tif") and index.query(greys[1])[0].score > 0.99
