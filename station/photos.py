@@ -36,6 +36,7 @@ _MARK_KEY, _MARK_TEXT = "Source", "turntable-station simulator"
 _PNG_HEADER_BYTES = 33
 _JPEG_START = b"\xff\xd8"
 _LARGE_BYTES = 100_000_000
+_LITTER = ("__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -164,7 +165,7 @@ def _photos_under(folder: str, suffixes: Container[str], above: frozenset[Path])
         yield folder
         return
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+        if entry.name.startswith(".") or entry.name.casefold() in _LITTER:
             continue
         if _is_folder(entry):
             yield from _photos_under(entry.path, suffixes, above | {real})

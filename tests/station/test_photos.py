@@ -176,7 +176,8 @@ def test_other_arrays_are_refused(array):
 
 def test_folders_expand_in_natural_order_without_litter(tmp_path):
     wanted = ["2.JPG", "10.jpg", "sub/1.heic"]
-    for name in [*wanted, ".DS_Store", "._2.JPG", "Thumbs.db", "notes.txt", ".cache/3.png", "__MACOSX/4.png"]:
+    litter = [".DS_Store", "._2.JPG", "Thumbs.db", "notes.txt", ".cache/3.png", "__MACOSX/4.png", "$RECYCLE.BIN/5.png"]
+    for name in [*wanted, *litter]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     first, *rest = find_photos(["./as given.txt", tmp_path])
