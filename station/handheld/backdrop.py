@@ -68,7 +68,7 @@ class Backdrop:
         # Near the axis the object's own edges hardly move, and the room is seldom seen.
         depth = depth_in(self.sweep)
         often = opened(self.share > _OFTEN, 2) & (depth < _RIM * depth.max())
-        return grown(shrunk(often, 1) & (_tolerance(self.usual) > 2 * _SAME), 4) & often
+        return np.asarray(grown(shrunk(often, 1) & (_tolerance(self.usual) > 2 * _SAME), 4) & often)
 
 
 def _laid(picture: Pixels, warp: Floats) -> NDArray[np.float32]:
