@@ -67,7 +67,9 @@ def serve(
         from station.service.app import create_app
         from station.service.collection import Collection
         from station.service.limits import Limits
+        from station.service.workers import use_one_heap
 
+        use_one_heap()
         logging.basicConfig(format="%(message)s")
         logging.getLogger("station.service").setLevel(logging.INFO)
         for talker in ("python_multipart", "PIL"):  # They remark on every bad upload, and quote from it.

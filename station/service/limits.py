@@ -13,7 +13,7 @@ class Limits:
     photo_side_px: int = 32_000
     batch_photos: int = 100
     """On the page, which sends them one by one."""
-    held_bytes: int = 250_000_000
+    held_bytes: int = 160_000_000
     """Of all uploads together, from their first byte to the last of their answer."""
     workers: int = WORKERS
     waiting: int = 16

@@ -14,8 +14,13 @@ from station.service.limits import Limits, busy
 
 Result = TypeVar("Result")
 
-_HOARDS = platform.libc_ver()[0] == "glibc"
-"""It keeps what a thread has freed for that thread, so each would come to hold the memory of the largest photo."""
+_IS_GLIBC, _M_ARENA_MAX = platform.libc_ver()[0] == "glibc", -8
+
+
+def use_one_heap() -> None:
+    """Before any thread starts. Glibc would give each its own, and keep in it the most that it ever held."""
+    if _IS_GLIBC:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 class Workers:
@@ -60,11 +65,11 @@ class Workers:
             self._freed.wait_for(lambda: self._free_pixels >= pixels)
             self._free_pixels -= pixels
         try:
+            # The largest photos' arrays lie outside the heap, and would come on top of its free parts.
+            if _IS_GLIBC and 2 * pixels > self._limits.photo_pixels:
+                ctypes.CDLL(None).malloc_trim(0)
             return work()
         finally:
-            # Giving it back costs a tenth of the time, so each thread may keep its share of half the pixels.
-            if _HOARDS and 2 * pixels * self._limits.workers > self._limits.photo_pixels:
-                ctypes.CDLL(None).malloc_trim(0)
             with self._freed:
                 self._free_pixels += pixels
                 self._freed.notify()
