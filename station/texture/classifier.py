@@ -73,7 +73,7 @@ class TextureClassifier:
         else:
             name, photo = os.fspath(image), read_photo(image, depth=self._depth)
         pixels, tile = photo.pixels, self._model.tile
-        mapper = Mapper(self.names, pixels.shape, tile) if map or draw is not None else None
+        mapper = Mapper(self.names, self._model.judge, pixels.shape, tile) if map or draw is not None else None
         corners = list(product(*grid(pixels, tile, name, halves=mapper is not None)))
         # Without the tiles between, so that a map does not change the answer.
         deciding, decisive = set(product(*grid(pixels, tile, name))), []
@@ -83,7 +83,7 @@ class TextureClassifier:
             if corner in deciding:
                 decisive.append(measured)
             if mapper:
-                mapper.add(corner, scores, self._model.judge.tiles(measured)[1].item())
+                mapper.add(corner, scores, measured)
             progress(task, done, len(corners))
         class_map = mapper.finished() if mapper else None
         if class_map and draw is not None:

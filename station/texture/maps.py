@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 from station.photos import Pixels
 from station.recognition.drawing import Colour, font_for
 from station.texture.gaussians import Doubles, Labels
+from station.texture.judging import Judge, Measured
 from station.texture.report import NO_CLASS
 from station.texture.tiles import Corner, patches_of
 
@@ -19,7 +20,8 @@ NONE = -1
 _BLUR_CELLS = 2.5
 _MIXED_SHARE = 0.1
 _MIXED_ALLOWANCE = 0.4
-"""On the log of the distance. A tile with that share of other classes in it is far from each, yet no stranger."""
+"""On the log of the distance. A tile with that share of other classes in it is far from each, yet no stranger.
+It is added to the classes' mean limit: strangers look mixed too, and lie nearest to the class with the widest."""
 _SIDE_PX = (600, 2400)
 """The least and the most of a drawn map's longer side."""
 _TINT = 0.5
@@ -77,29 +79,30 @@ class ClassMap:
 class Mapper:
     """Gathers what overlapping tiles say about each cell of an image."""
 
-    def __init__(self, names: tuple[str, ...], shape: tuple[int, ...], tile: int) -> None:
-        self._names, self._side = names, patches_of(tile)
+    def __init__(self, names: tuple[str, ...], judge: Judge, shape: tuple[int, ...], tile: int) -> None:
+        self._names, self._judge, self._side = names, judge, patches_of(tile)
         self._cell = tile / self._side
         self._size = tuple(round(length / self._cell) for length in shape[:2])
         self._scores = np.zeros((*(max(each, self._side) + 1 for each in self._size), len(names)), np.float32)
-        self._tiles: list[tuple[tuple[slice, slice], float]] = []
+        self._tiles: list[tuple[tuple[slice, slice], Measured]] = []
 
-    def add(self, corner: Corner, scores: Doubles, margin: float) -> None:
-        """`scores` are from `Gaussians.local`, and `margin` is from `Judge.tiles`."""
+    def add(self, corner: Corner, scores: Doubles, measured: Measured) -> None:
+        """`scores` are from `Gaussians.local`."""
         top, left = (round(start / self._cell) for start in corner)
         place = np.s_[top : top + self._side, left : left + self._side]
         self._scores[place] += scores - scores.mean(axis=2, keepdims=True)
-        self._tiles.append((place, margin))
+        self._tiles.append((place, measured))
 
     def finished(self) -> ClassMap:
         """A cell is like no class if every tile over it is."""
         labels = gaussian_filter(self._scores, _BLUR_CELLS, axes=(0, 1)).argmax(axis=2)
         familiar, covered = np.zeros((2, *labels.shape), bool)
-        for place, margin in self._tiles:
+        for place, measured in self._tiles:
             mixed = (
                 len(self._tiles) > 1 and np.bincount(labels[place].ravel()).max() < (1 - _MIXED_SHARE) * self._side**2
             )
-            familiar[place] |= margin + mixed * _MIXED_ALLOWANCE >= 0
+            near = measured.distances.item() <= self._judge.limits.mean() + _MIXED_ALLOWANCE
+            familiar[place] |= self._judge.tiles(measured)[1].item() >= 0 or (mixed and near)
             covered[place] = True
         # The thin margin that no tile covers follows its neighbours.
         spans = np.flatnonzero(covered.any(axis=1)), np.flatnonzero(covered.any(axis=0))

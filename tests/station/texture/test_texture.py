@@ -11,7 +11,8 @@ from station import Station, StationError
 from station.cli.app import app
 from station.photos import read_photo
 from station.texture.copies import groups_of, thumbnail
-from station.texture.judging import Measured, calibrate
+from station.texture.judging import Judge, Measured, calibrate
+from station.texture.maps import Mapper
 
 GRAINS = {"fein": (1, 1), "grob 粗": (4, 4), "lamellar": (0.7, 6)}
 SIDE = 112
@@ -80,6 +81,15 @@ def test_a_map_shows_where_each_class_lies(classifier, tmp_path):
     with Image.open(tmp_path / "map.jpg") as picture:
         orange, blue = (np.asarray(picture)[20:90, left : left + 70].mean(axis=(0, 1)) for left in (50, 300))
     assert orange[0] > orange[2] + 50 and blue[2] > blue[0] + 50
+
+
+@pytest.mark.parametrize(("nearest", "distance", "named"), [(0, -0.4, True), (1, 0.2, False)])
+def test_a_border_is_mapped_but_a_stranger_near_a_loose_class_is_not(nearest, distance, named):
+    mapper = Mapper(("tight", "loose"), Judge(1, np.array([-1.0, 0.0])), (SIDE, 2 * SIDE), SIDE)
+    halves = np.eye(2)[np.arange(8) // 4][:, None].repeat(8, axis=1)
+    for left in (0, SIDE):
+        mapper.add((0, left), halves, Measured(np.eye(2)[[nearest]], np.array([distance])))
+    assert set(mapper.finished().shares) == ({"tight", "loose"} if named else {None})
 
 
 @pytest.mark.parametrize("shape", [(56, 60), (70, 300), (135, 135)])
