@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from station.calibration.pose import angles_of
 from station.export import spin
@@ -86,6 +86,7 @@ class ModelPictures:
         size = _ENLARGED_PX, _ENLARGED_PX
         image = Image.fromarray(self._templates.pictures[view, ..., :3]).resize(size, Image.Resampling.LANCZOS)
         mask = Image.fromarray(np.unpackbits(self._templates.masks[view], axis=1) * np.uint8(255))
-        image.putalpha(mask.resize(size, Image.Resampling.BILINEAR))
+        # Blurred and sharpened again, which takes the steps out of its edge.
+        image.putalpha(mask.resize(size).filter(ImageFilter.GaussianBlur(1.6)).point(lambda level: 3 * level - 255))
         # From straight above, a turn of the table is given as a roll.
         return image.rotate(-round(self._angles[view][2]), Image.Resampling.BICUBIC)

@@ -18,6 +18,7 @@ from pydantic import Field
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.training.packed import WEIGHTS, check_contents, weights_file
+from station.workspace.disks import patiently
 from station.workspace.files import PARTIAL, make_folder, replacing, storing, write_durably
 from station.workspace.models import Method, changing_models, shelves
 from station.workspace.names import clean_name, folder_of, name_of
@@ -109,11 +110,11 @@ def unpack(
                 raise StationError(f"{file}: {cause}; pack it again, with this release of the station") from error
             # These go first: where case is ignored, an old `Cup` is the same file as a new `cup`.
             for path in set(mine) - {workspace.root / place for place in files}:
-                path.unlink()
+                patiently(path.unlink)
             # The namer last, since it is what makes a new object known.
             for place in sorted(files, key=lambda place: place == _NAMER):
                 make_folder((workspace.root / place).parent)
-                (stage / place).replace(workspace.root / place)
+                patiently((stage / place).replace, workspace.root / place)
     return _summary(list(files), [])
 
 
