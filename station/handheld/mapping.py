@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
-from pathlib import Path
-from tempfile import mkdtemp
 
 import numpy as np
 import pycolmap
@@ -22,8 +20,8 @@ _LEAST_MATCHES = 12
 class Mapper:
     """COLMAP gets features and no pictures. Its pixels are the features' own, so that its thresholds fit any size."""
 
-    def __init__(self, shots: Sequence[Shot], features: Sequence[Features], scratch: Path) -> None:
-        self._shots, self._scratch = shots, scratch
+    def __init__(self, shots: Sequence[Shot], features: Sequence[Features]) -> None:
+        self._shots = shots
         keys = [(shot.source, shot.size, shot.focal_px) for shot in shots]
         self._lens_of = [keys.index(key) for key in keys]
         steps = {first: each.step for first, each in zip(self._lens_of, features, strict=True) if len(each.points)}
@@ -46,19 +44,20 @@ class Mapper:
         self, pairs: Mapping[Pair, pycolmap.TwoViewGeometry], seed: int, progress: Progress
     ) -> dict[int, Camera]:
         """By their shots' indices: those of the largest model that is found."""
-        folder, total, posed = Path(mkdtemp(dir=self._scratch)), len(self._shots), count(3)
-        self._write(folder / "features.db", pairs)
+        total, posed, models = len(self._shots), count(3), pycolmap.ReconstructionManager()
         progress("Finding poses", 0, total)
-        models = pycolmap.incremental_mapping(
-            folder / "features.db",
-            folder,
-            folder,
-            _options(seed),
-            next_image_callback=lambda: progress("Finding poses", min(next(posed), total), total),
-        )
-        if not models:
+        # In memory, so that COLMAP meets no path: on Windows it cannot spell every one.
+        with pycolmap.Database.open(":memory:") as database:
+            self._write(database, pairs)
+            pipeline = pycolmap.IncrementalPipeline(_options(seed), database, models)
+            pipeline.add_callback(
+                pycolmap.IncrementalPipelineCallback.NEXT_IMAGE_REG_CALLBACK,
+                lambda: progress("Finding poses", min(next(posed), total), total),
+            )
+            pipeline.run()
+        if not models.size():
             return {}
-        found = max(models.values(), key=lambda model: model.num_reg_images())
+        found = max(map(models.get, range(models.size())), key=lambda model: model.num_reg_images())
         return {number - 1: self._camera(found, found.image(number)) for number in sorted(found.reg_image_ids())}
 
     def _lens(self, index: int) -> pycolmap.Camera:
@@ -74,16 +73,15 @@ class Mapper:
             has_prior_focal_length=shot.focal_px is not None,
         )
 
-    def _write(self, path: Path, pairs: Mapping[Pair, pycolmap.TwoViewGeometry]) -> None:
-        with pycolmap.Database.open(path) as database:
-            for lens in self._lenses.values():
-                database.write_camera(lens, use_camera_id=True)
-            for index, points in enumerate(self._points):
-                image = pycolmap.Image(name=str(index), camera_id=self._lens_of[index] + 1, image_id=index + 1)
-                database.write_image(image, use_image_id=True)
-                database.write_keypoints(index + 1, points.astype(np.float32))
-            for (first, second), geometry in pairs.items():
-                database.write_two_view_geometry(first + 1, second + 1, geometry)
+    def _write(self, database: pycolmap.Database, pairs: Mapping[Pair, pycolmap.TwoViewGeometry]) -> None:
+        for lens in self._lenses.values():
+            database.write_camera(lens, use_camera_id=True)
+        for index, points in enumerate(self._points):
+            image = pycolmap.Image(name=str(index), camera_id=self._lens_of[index] + 1, image_id=index + 1)
+            database.write_image(image, use_image_id=True)
+            database.write_keypoints(index + 1, points.astype(np.float32))
+        for (first, second), geometry in pairs.items():
+            database.write_two_view_geometry(first + 1, second + 1, geometry)
 
     def _camera(self, model: pycolmap.Reconstruction, image: pycolmap.Image) -> Camera:
         index = image.image_id - 1

@@ -1,7 +1,6 @@
 """From shots to their cameras."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 import cv2
@@ -36,9 +35,7 @@ _STILL = 0.0012
 """A feature that moves less is the room's. In longer sides of the picture."""
 
 
-def attempts(
-    shots: Sequence[Shot], tripod: Tripod | None, scratch: Path, progress: Progress
-) -> Iterator[dict[int, Camera]]:
+def attempts(shots: Sequence[Shot], tripod: Tripod | None, progress: Progress) -> Iterator[dict[int, Camera]]:
     """Cameras by their shots' indices, in one way after another, for as long as the caller wants better ones."""
     shakes = tripod.shakes if tripod else [np.eye(3)] * len(shots)
     margin = max(1, max(shots[0].size) // 320)
@@ -76,13 +73,13 @@ def attempts(
 
     features = list(each("Finding features", describe, range(len(shots))))
     step = float(np.median([found.step for found in features if len(found.points)] or [1]))
-    mapper = Mapper(shots, features, scratch)
+    mapper = Mapper(shots, features)
     near = pairs_in_sequence([index for index, shot in enumerate(shots) if not shot.is_blurred])
     pairs = sorted(near | pairs_alike(features, near))
     with quiet():
         outcomes = each("Matching frames", lambda pair: mapper.verified(pair, moved(pair)), pairs)
         verified = {pair: found for pair, found in zip(pairs, outcomes, strict=True) if found is not None}
-    if len({(shot.source, shot.lens) for shot in shots}) == 1:
+    if len({shot.lens for shot in shots}) == 1 and (tripod or len({shot.source for shot in shots}) == 1):
         progress("Finding poses", 0, len(shots))
         places = {pair: ends(pair, found.inlier_matches) for pair, found in verified.items()}
         close, far = ({pair: both for pair, both in places.items() if (pair in near) == way} for way in (True, False))

@@ -1,17 +1,18 @@
 """A clip or a folder of photos, with no poses, into ordinary frames."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 import numpy as np
 
 from station.calibration.pose import Floats
 from station.errors import StationError
-from station.handheld.judging import GO_ROUND, GOOD_SHARE, LEAST_FRAMES, advice, fault_of, share_of, too_few
+from station.handheld.judging import GO_ROUND, GOOD_SHARE, LEAST_FRAMES, advice, fault_of, share_of, stretch_of, too_few
 from station.handheld.shots import Shot, choose_shots
 from station.handheld.tripod import Tripod, tripod_of
 from station.importing.folder import ImportResult, import_listing
@@ -62,16 +63,16 @@ def import_handheld(
         workspace.check_addition(name, "imported")
     remarks = Remarks(listing.problems, listing.notes)
     try:
-        with TemporaryDirectory() as folder:
-            shots = choose_shots(source, scratch := Path(folder), remarks, progress)
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            shots = choose_shots(source, scratch := Path(folder), remarks, progress, stored=workspace.root / "objects")
+            if not shots and remarks.problems:
+                raise StationError(remarks.problems[0])
             if not shares_photos(held, [shot.path for shot in shots]):
                 raise StationError(
                     f"{name}: has other frames already, and {source} would not share their axes; give another name, "
                     "or remove that object and import all its clips and photos from one folder"
                 )
-            if not shots and remarks.problems:
-                raise StationError(remarks.problems[0])
-            cameras, tripod, aim = _reconstructed(source, shots, scratch, progress)
+            cameras, tripod, aim = _reconstructed(source, shots, progress)
             placing = Placing(remarks=remarks, scratch=scratch, unit_mm=None, up=None, progress=progress)
             listing.photos = placing.frames_of(_scene(source, name, shots, cameras, tripod, aim), held)
             paths = {photo.path for photo in listing.photos}
@@ -82,7 +83,7 @@ def import_handheld(
             result = import_listing(workspace, listing, progress)
     except OSError as error:
         raise StationError(
-            f"{error.filename or source}: {error.strerror}; check the disk's room, and try again"
+            f"{error.filename or gettempdir()}: {error.strerror or error}; check the disk's room, and try again"
         ) from error
     if not (result.added.total() or result.unchanged or result.restored):
         raise StationError(result.problems[unread])
@@ -110,7 +111,7 @@ def import_handheld(
 
 
 def _reconstructed(
-    source: Path, shots: Sequence[Shot], scratch: Path, progress: Progress
+    source: Path, shots: Sequence[Shot], progress: Progress
 ) -> tuple[dict[int, Camera], Tripod | None, Floats | None]:
     """The best cameras that can be trusted, by their shots' indices. With a tripod, also the middle of what moves."""
     from station.handheld.posing import attempts  # Late, since it needs the extra.
@@ -123,10 +124,12 @@ def _reconstructed(
     if fault := too_few(shots, sharp):
         raise StationError(f"{source}: {fault}")
     tripod = tripod_of(shots, progress)
+    if not tripod:
+        _refuse_fixed_part(source, shots, progress)
     if tripod and not tripod.backdrop.sweep.any():
         raise StationError(f"{source}: neither the camera nor the object moves; turn the object, or {GO_ROUND}")
     outcomes = []
-    for cameras in attempts(shots, tripod, scratch, progress):
+    for cameras in attempts(shots, tripod, progress):
         aim = None
         if tripod and len(cameras) > 1:
             aim = triangulated(list(cameras.values()), [tripod.centre(index) for index in cameras])
@@ -138,6 +141,20 @@ def _reconstructed(
     if fault:
         raise StationError(f"{source}: {fault}")
     return cameras, tripod, aim
+
+
+def _refuse_fixed_part(source: Path, shots: Sequence[Shot], progress: Progress) -> None:
+    """The room would give all of that part's frames one pose, however the object turns in them."""
+    parts: defaultdict[object, list[Shot]] = defaultdict(list)
+    for shot in shots:
+        if not shot.is_blurred:
+            parts[shot.source, shot.size].append(shot)
+    for part in parts.values():
+        if LEAST_FRAMES <= len(part) < sum(map(len, parts.values())) and tripod_of(part, progress):
+            raise StationError(
+                f"{source}: the camera stands still {stretch_of(part)}, but other pictures are "
+                "from another place or of another size; import what one fixed camera took by itself"
+            )
 
 
 def _scene(

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from uuid import uuid4
@@ -16,10 +17,11 @@ from station.calibration.camera import Intrinsics
 from station.calibration.pose import centre_of
 from station.errors import StationError
 from station.importing.sightings import Remarks, lens_terms
-from station.photos import Pixels, decode_photo, find_photos, read_photo, read_photo_bytes
+from station.photos import Pixels, decode_photo, find_photos, opened, read_photo, read_photo_bytes
 from station.progress import Progress
 from station.threads import in_threads
-from station.videos import Video, is_video
+from station.videos import Video, find_videos
+from station.workspace.disks import delete
 
 MOST_SHOTS, MOST_PHOTOS, MOST_CLIPS = 150, 5000, 5
 _LEAST_CHOSEN, _CHOSEN_A_SECOND = 72, 3
@@ -28,6 +30,8 @@ _CANDIDATES, _EXAMINED = 300, 1500
 _STORED_PX, _JUDGED_PX, _THUMBNAIL_PX = 1920, 640, 48
 _BLURRED = 0.4
 """As a share of the sharpness of the source's better pictures."""
+_PAUSED = 0.05
+"""As a share of the change between two frames where the movement is fast."""
 _FILM_DIAGONAL_MM = 43.27
 _USUAL_FOCAL = 1.1
 """In longer sides of the picture."""
@@ -54,24 +58,49 @@ class Shot:
         focal = self.focal_px or _USUAL_FOCAL * max(self.size)
         return Intrinsics.from_terms(self.size, lens_terms(focal, focal, *centre_of(*self.size)))
 
+    @property
+    def place(self) -> str:
+        """Where a person finds it."""
+        return self.path.name if self.time_s is None else f"{self.time_s:.1f} s of {self.source.name}"
+
     def pixels(self) -> Pixels:
         return read_photo(self.path).pixels
 
 
-def choose_shots(source: Path, scratch: Path, remarks: Remarks, progress: Progress) -> list[Shot]:
-    """From a clip, or from a folder's photos and clips. A clip's frames are written into `scratch`."""
+def choose_shots(source: Path, scratch: Path, remarks: Remarks, progress: Progress, *, stored: Path) -> list[Shot]:
+    """From a clip, or from a folder's photos and clips. A clip's frames are written into `scratch`.
+
+    `stored` holds the workspace's own frames and masks, and may lie inside the source.
+    """
     if not source.is_dir():
-        return _thinned(_candidates(source, scratch, progress), MOST_SHOTS)
-    clips, photos = sorted(filter(is_video, source.glob("[!.]*"))), [Path(path) for path in find_photos([source])]
+        return _of_clip(source, MOST_SHOTS, scratch, progress)
+    clips, photos = (_outside(stored, source, found) for found in (find_videos(source), find_photos([source])))
+    if len(clips) > MOST_CLIPS:
+        # A phone's live photos each come with a short clip of the same name.
+        stems = {photo.with_suffix("") for photo in photos}
+        clips = [clip for clip in clips if clip.with_suffix("") not in stems]
     if len(photos) > MOST_PHOTOS or len(clips) > MOST_CLIPS:
         raise StationError(
             f"{source}: holds over {MOST_PHOTOS:,} photos or {MOST_CLIPS} clips; give a folder with one object's only"
         )
     if not (clips or photos):
         raise StationError(f"{source}: holds no photo or video; give a clip, or the folder that holds the photos")
-    most = MOST_SHOTS // (len(clips) + bool(photos))
-    shots = [shot for clip in clips for shot in _thinned(_candidates(clip, scratch, progress), most)]
+    # Any one of them may go all the way round.
+    most = max(_LEAST_CHOSEN, MOST_SHOTS // (len(clips) + bool(photos)))
+    shots = [shot for clip in clips for shot in _of_clip(clip, most, scratch, progress)]
     return shots + _thinned(_photos(source, photos, remarks, progress), most)
+
+
+def _outside(stored: Path, source: Path, found: Sequence[str]) -> list[Path]:
+    is_wanted = source.resolve().is_relative_to(stored := stored.resolve())
+    return [path for path in map(Path, found) if is_wanted or not path.parent.resolve().is_relative_to(stored)]
+
+
+def _of_clip(clip: Path, most: int, scratch: Path, progress: Progress) -> list[Shot]:
+    chosen = _thinned(candidates := _candidates(clip, scratch, progress), most)
+    for path in {shot.path for shot in candidates} - {shot.path for shot in chosen}:
+        delete(path)
+    return chosen
 
 
 def shrunk(pixels: Pixels, longest: int) -> Pixels:
@@ -114,7 +143,7 @@ def _photos(folder: Path, paths: Sequence[Path], remarks: Remarks, progress: Pro
             shot = _judged(decode_photo(data := read_photo_bytes(path), str(path)).pixels, path, folder)
         except StationError as error:
             return str(error)
-        return hashlib.sha256(data).digest(), replace(shot, focal_px=_stated_focal(path, shot.size))
+        return hashlib.sha256(data).digest(), replace(shot, focal_px=_stated_focal(data, shot.size))
 
     # By content, since two copies of a photo would look like a camera that stood still.
     shots: dict[bytes, Shot] = {}
@@ -127,8 +156,8 @@ def _photos(folder: Path, paths: Sequence[Path], remarks: Remarks, progress: Pro
     return list(shots.values())
 
 
-def _stated_focal(path: Path, size: tuple[int, int]) -> float | None:
-    with suppress(OSError, SyntaxError, ValueError, TypeError), Image.open(path) as image:
+def _stated_focal(data: bytes, size: tuple[int, int]) -> float | None:
+    with suppress(StationError), opened(BytesIO(data), "") as image:
         millimetres = float(image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm, 0))
         return float(millimetres / _FILM_DIAGONAL_MM * np.hypot(*size)) if 8 <= millimetres <= 1000 else None
     return None
@@ -151,7 +180,7 @@ def _candidates(clip: Path, scratch: Path, progress: Progress) -> list[Shot]:
             if len(shots) == 2 * _CANDIDATES:
                 pairs = [sorted(pair, key=_by_sharpness) for pair in zip(shots[::2], shots[1::2], strict=True)]
                 for worse, _ in pairs:
-                    worse.path.unlink()
+                    delete(worse.path)
                 shots, stretch = [better for _, better in pairs], 2 * stretch
     return [*shots, _written(*best)] if best else shots
 
@@ -179,8 +208,11 @@ def _thinned(shots: list[Shot], most: int) -> list[Shot]:
         most = min(most, max(_LEAST_CHOSEN, round(length_s * _CHOSEN_A_SECOND)))
     if len(shots) > most:
         # Less the few grey values that noise and compression change.
-        changes = [np.maximum(cv2.absdiff(a.thumbnail, b.thumbnail) - 2.0, 0).mean() for a, b in pairwise(shots)]
-        way = np.cumsum([0, *np.minimum(changes, np.quantile(changes, 0.75) / 2) + 1e-6])
+        apart = np.array([cv2.absdiff(a.thumbnail, b.thumbnail) for a, b in pairwise(shots)])
+        changes = np.maximum(apart - 2.0, 0).mean(axis=(1, 2))
+        # The pace is that of the movement alone, however much of the clip is a pause.
+        moving = changes[changes >= _PAUSED * np.quantile(changes, 0.97)]
+        way = np.cumsum([0, *np.minimum(changes, np.quantile(moving, 0.75) / 2) + 1e-6])
         stretches = np.minimum(way / way[-1] * most, most - 1).astype(np.intp)
         shots = [
             max((shots[index] for index in np.flatnonzero(stretches == stretch)), key=_by_sharpness)

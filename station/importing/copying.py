@@ -1,7 +1,6 @@
 """One listed photo into a pass: checked, then copied byte for byte."""
 
 import hashlib
-import os
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from station.errors import StationError
 from station.importing.listing import Listed
 from station.photos import SUFFIXES, decode_photo, read_photo_bytes
 from station.workspace.camera_columns import CameraValues, camera_values, with_camera
+from station.workspace.files import sync_file
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, Stored
 
@@ -109,4 +109,4 @@ def _write(path: Path, data: bytes) -> None:
     with path.open("wb") as file:
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        sync_file(file.fileno())

@@ -60,7 +60,7 @@ def import_folder(
     A bad photo or row does not raise: look at the result's `problems`.
     """
     folder, listing = Path(folder), None
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if pattern is None and step is None and folder.is_dir() and not (folder / POSES).exists():
             # Late, since it brings the geometry's libraries.
             from station.importing.foreign import list_foreign

@@ -69,7 +69,8 @@ def cut_out(
     if (found := isolate(reliefs, aim)) is None:
         return None
     sights = list(in_threads(lambda index: _Sight.of(view(index, found), found), studied))
-    odds = _odds(sights, [sight.core for sight in sights], [sight.depth < -4 for sight in sights])
+    # Within the hull, what has no points may be a plain face, whose colour must not be learned as the background's.
+    odds = _odds(sights, [sight.core for sight in sights], [sight.span < -4 for sight in sights])
     for _ in range(_ROUNDS):
         masks = list(in_threads(partial(_Sight.mask, odds=odds), sights))
         odds = _odds(sights, [shrunk(mask, 1) for mask in masks], [~grown(mask, 1) for mask in masks])

@@ -102,6 +102,13 @@ def test_a_clip_of_an_object_that_turns_in_a_still_room_with_a_rotation_tag(tmp_
     assert_true_to(Station(tmp_path / "workspace"), turn, VASE)
 
 
+def test_a_turning_object_is_not_posed_by_the_room_that_other_pictures_share(tmp_path, walk, turn):
+    clip_of(tmp_path / "turn.mp4", [frame.pixels for frame in turn[:12]])
+    Image.fromarray(walk[0].pixels[:100]).save(tmp_path / "detail.jpg")
+    with pytest.raises(StationError, match=r"stands still from 0.0 to 0.7 s of turn.mp4, but other"):
+        Station(tmp_path / "workspace").import_handheld(tmp_path, "vase")
+
+
 def smeared(pixels):
     return np.mean([np.roll(pixels, by, axis=1) for by in range(21)], axis=0).astype(np.uint8)
 
@@ -114,7 +121,7 @@ def smeared(pixels):
         (lambda frames: [np.zeros_like(frames[0])] * 14, r"only 0 of 14 frames \(0 %\)"),
         (
             lambda frames: [*frames[:3], *map(smeared, frames[3:12]), *frames[12:]],
-            r"of 16 frames \(\d+ %\) can be posed; those from 0.2 to 0.7 s are blurred: film in more light",
+            r"of 16 frames \(\d+ %\) can be posed; those from 0.2 to 0.7 s of clip.mp4 are blurred: film in more light",
         ),
     ],
 )

@@ -1,0 +1,20 @@
+import numpy as np
+
+from station.simulators.filming import Filming, film
+from station.simulators.mesh import assemble
+from station.simulators.shapes import lathe
+from station.simulators.textures import plain
+from station.views.cameras import Camera
+from station.views.scattered import cut_out
+
+
+def test_the_faces_of_a_plain_object_are_in_its_mask():
+    vase = assemble([lathe([(0, 70), (25, 70), (42, 30), (30, 0)], plain((225, 225, 220)))])
+    how = Filming(size=(240, 180), frames=8, arc_deg=80, fill=0.8, phi_x=(25, 35))
+    frames = list(film(vase, how, np.random.default_rng(1)))
+    cameras = [Camera(how.lens, frame.camera_from_object) for frame in frames]
+
+    found = cut_out(cameras, lambda index: (frames[index].pixels, None), vase.centre, lambda *_: None)
+
+    masks, covers = np.array(list(found.masks)), np.array([frame.cover > 0.5 for frame in frames])
+    assert (masks & covers).sum() / (masks | covers).sum() > 0.7
