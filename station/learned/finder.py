@@ -1,7 +1,7 @@
 """What a photo may show, by the models in a folder."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,7 +11,8 @@ from station.answers import Claim, Sighting
 from station.calibration.pose import Floats
 from station.learned.backbone import Backbone
 from station.learned.judging import Judge
-from station.learned.model import Model, Namer, head_of, subject_of
+from station.learned.keeping import Kept
+from station.learned.model import Namer, head_of, subject_of
 from station.learned.placing import outline_of, pose_of
 from station.learned.search import SURE, Hypothesis, Search
 from station.learned.tiling import SMALLEST_PX, tiles_of, zooms_for
@@ -23,7 +24,6 @@ from station.workspace.names import folder_of
 CLOSER = 1.55
 _FAINTEST = -6.0
 """Weaker claims are dropped."""
-_MODELS_KEPT = 64
 _SMALL_PX = 250_000
 
 
@@ -44,7 +44,8 @@ class Finder:
         self._smallest, self._progress = smallest or SMALLEST_PX, progress
         if namer:
             self.backbone = Backbone(weights, threads=WORKERS)
-            self.search = Search(self.backbone, namer.network, lru_cache(_MODELS_KEPT)(self._model), Judge.load())
+            models = Kept([self._paths.get(name) for name in self._names])
+            self.search = Search(self.backbone, namer.network, models, Judge.load())
 
     def sightings(self, pixels: Pixels) -> Sequence[Sighting]:
         size, zooms = (pixels.shape[1], pixels.shape[0]), zooms_for(pixels, self._smallest)
@@ -66,10 +67,6 @@ class Finder:
         for tile in tiles_of(pixels, self.backbone, zooms, self._progress):
             hypotheses += self.search.hypotheses(pixels, tile, self.search.leads(tile), hypotheses)
         return hypotheses
-
-    def _model(self, index: int) -> Model | None:
-        path = self._paths.get(self._names[index])
-        return Model.load(path) if path and path.exists() else None
 
     def _claims(self, hypothesis: Hypothesis, size: tuple[int, int], gain: float) -> list[Claim]:
         model = hypothesis.model
