@@ -4,7 +4,6 @@
 
 The objects are all the scans and, for the rest, the simulator's generated ones, of which two in five are look-alikes.
 The photos are as in `wild`, within 15 degrees of the ring and of upright. Their strangers are other generated objects.
-Another seed gives other photos of the same objects, and uses the models that are there.
 """
 
 import json
@@ -50,13 +49,12 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--seed", type=int, default=1)
     args = options.parse_args()
-    frames, workspace, photos = args.out / "train", args.out / "workspace", args.out / f"photos-{args.seed}"
+    frames, workspace, photos = (args.out / str(args.seed) / part for part in ("train", "workspace", "photos"))
     if not (photos / "truth.csv").exists():
         known = {folder.name: render.load(folder) for folder in sorted(args.scans.iterdir()) if folder.is_dir()}
-        known |= {f"generated-{number:02}": for_rendering(generated(number)) for number in range(OBJECTS - len(known))}
+        known |= {f"generated-{n:02}": for_rendering(generated(n, args.seed)) for n in range(OBJECTS - len(known))}
         others = [for_rendering(generated(number, args.seed + 1000)) for number in range(STRANGERS)]
-        if not (frames / "poses.csv").exists():
-            write_training(frames, known, [RING_DEG], STEP_DEG, np.random.default_rng(0))
+        write_training(frames, known, [RING_DEG], STEP_DEG, np.random.default_rng(0))
         backgrounds, rng = sorted(args.backgrounds.glob("*.jpg")), np.random.default_rng(args.seed)
         write_scenes(photos, "wild", PHOTOS, known, others, backgrounds, rng, near_the_ring)
     for command in (["import", frames], ["train"]):
