@@ -3,7 +3,8 @@
     python benchmarks/training/disturbed.py FOLDER [--objects 3] [--kills 20] [--only kills disk frame dask]
 
 All start from one workspace with models, in which every object but the first has got more frames, and one is new.
-Each must end with the very arrays and self-checks of an undisturbed run. Meanwhile the old objects must be recognised,
+Each must end with the very arrays and self-checks of an undisturbed run. Only while a frame is corrupt are the others
+trained in other company, so then their self-checks must score as well. Meanwhile the old objects must be recognised,
 by a recogniser that was opened before and by a new one. The disk is a tmpfs, which needs `unshare` and user namespaces.
 """
 
@@ -18,6 +19,9 @@ from pathlib import Path
 from common import add_objects, add_pass, differences, grid, name_of, parser_of, start, timed, trained, training
 
 from station import Station, StationError
+
+_LUCK = 6
+"""Points of a self-check: one of its photos."""
 
 
 class Witness:
@@ -137,6 +141,11 @@ def dask(root: Path, witness: Witness, options, undisturbed_s: float) -> tuple[s
             process.wait()
 
 
+def scores(root: Path, method: str) -> dict[str, float]:
+    entries = json.loads((root / "models" / method / "report.json").read_bytes())["objects"]
+    return {entry["name"]: entry["check"]["score"] for entry in entries}
+
+
 def main() -> int:
     trials = {trial.__name__: trial for trial in (kills, disk, frame, dask)}
     parser = parser_of(__doc__, step=30)
@@ -163,6 +172,9 @@ def main() -> int:
         trained(root, options.method)
         witness.ask()
         unlike, partial = differences(root, undisturbed, options.method), [*root.glob("models/**/*.partial")]
+        if name == "frame":
+            wanted = scores(undisturbed, options.method)
+            unlike = [each for each, score in scores(root, options.method).items() if score < wanted[each] - _LUCK]
         print(f"{name}: {words}; old objects recognised {witness.right} of {witness.asked} times; ", end="")
         print(
             f"{len(partial)} partial files left; unlike the undisturbed run: {', '.join(unlike) or 'nothing'}",
