@@ -210,7 +210,7 @@ def _refuse_to_mix(scene: Scene, paths: Sequence[Path], held: Sequence[Frame]) -
 
 
 def _other_remedy(scene: Scene) -> str:
-    return "stand the object clear of other things, and keep it in the middle" if scene.is_ours else "supply masks"
+    return "keep the object whole, large, central and clear of other things" if scene.is_ours else "supply masks"
 
 
 def _masks_show_scene(seen: list[Seen]) -> bool:

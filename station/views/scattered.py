@@ -29,6 +29,8 @@ _WORKING_PX, _STUDIED_VIEWS = 320, 48
 _MARGIN = 0.25
 _HIDDEN = 0.6
 """With less than this share of the usual likeness, something stands before the object."""
+_FAR_CELLS, _FILLED = 50, 0.2
+"""A hundred cells reach from the middle of a usual photo to its farther edge."""
 _BINS = 24
 _NOISE = 3.0
 _ROUNDS = 2
@@ -74,7 +76,8 @@ def cut_out(
     for _ in range(_ROUNDS):
         masks = list(in_threads(partial(_Sight.mask, odds=odds), sights))
         odds = _odds(sights, [shrunk(mask, 1) for mask in masks], [~grown(mask, 1) for mask in masks])
-
+    if _is_stray(found, aim, sights, masks):
+        return None
     usual = np.median([sight.likeness(odds) for sight in sights])
 
     def masked(index: int) -> Region:
@@ -85,6 +88,16 @@ def cut_out(
         return mask
 
     return Cutout(found.points, in_threads(masked, range(len(cameras))))
+
+
+def _is_stray(found: Isolated, aim: Floats, sights: Sequence["_Sight"], masks: Sequence[Region]) -> bool:
+    """Far from the aim, and no large body about it: a neighbour, or stereo's ghosts of the room."""
+    distances, middle = np.linalg.norm(found.points - aim, axis=1), found.points.mean(axis=0)
+    if np.quantile(distances, 0.1) < _FAR_CELLS * found.cell:
+        return False
+    is_beside = np.linalg.norm(middle - aim) > 2 * np.linalg.norm(found.points - middle, axis=1).mean()
+    filled = [mask.sum() / max((sight.span > 0).sum(), 1) for sight, mask in zip(sights, masks, strict=True)]
+    return bool(is_beside or np.median(filled) < _FILLED)
 
 
 @dataclass(frozen=True, eq=False)
