@@ -33,9 +33,10 @@ from station.rig.assembly import assemble
 from station.rig.rig import Rig
 from station.texture.report import TextureReport
 from station.training import upkeep
+from station.training.outcome import Trained
 from station.training.packs import Packed, pack, unpack
-from station.training.run import Trained, train
-from station.training.sources import stale_notes
+from station.training.run import train
+from station.training.staleness import stale_notes
 from station.views.posed import posed_frames
 from station.workspace.contexts import Context, Contexts
 from station.workspace.models import DEFAULT_METHOD, Method

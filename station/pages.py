@@ -3,18 +3,15 @@
 import base64
 import html
 import io
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from PIL import Image
 
 Tone = Literal["good", "warning", "bad"]
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Told apart by colour-blind readers.
-_LEFT, _TOP, _WIDTH, _HEIGHT = 58, 10, 380, 230
 _STYLE = """
 body{font:15px/1.5 system-ui,sans-serif;color:#1c1c1c;background:#fff;max-width:960px;margin:2em auto;padding:0 1em}
 h2{margin-top:1.6em;border-bottom:1px solid #ddd} body{overflow-wrap:anywhere}
@@ -84,52 +81,6 @@ def card(heading: str, *parts: str) -> Html:
     return Html(f"<article><h3>{escaped(heading)}</h3>{_joined(parts)}</article>")
 
 
-def plot(
-    caption: str,
-    series: Mapping[str, tuple[ArrayLike, ArrayLike]],
-    *,
-    x_label: str,
-    y_label: str,
-    lines: bool = False,
-    x_range: tuple[float, float] | None = None,
-    y_range: tuple[float, float] | None = None,
-) -> Html:
-    """Named series of (x, y), as dots or lines. A range from high to low turns its axis round."""
-    points = {name: np.column_stack([np.ravel(x), np.ravel(y)]).astype(float) for name, (x, y) in series.items()}
-    points = {name: xy[np.isfinite(xy).all(axis=1)] for name, xy in points.items()}
-    every = np.concatenate([np.empty((0, 2)), *points.values()])
-    (x0, x1), (y0, y1) = x_range or _span(every[:, 0]), y_range or _span(every[:, 1])
-    origin, scale = np.array([x0, y1]), np.array([_WIDTH / (x1 - x0), _HEIGHT / (y0 - y1)])
-    marks = [f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="none" stroke="#999"/>']
-    for tick in _ticks(x0, x1):
-        marks.append(f'<g transform="translate({(tick - x0) * scale[0]:.1f})"><path d="M0 0V{_HEIGHT}" stroke="#eee"/>')
-        marks.append(f'<text y="{_HEIGHT + 14}" text-anchor="middle">{tick:g}</text></g>')
-    for tick in _ticks(y0, y1):
-        marks.append(
-            f'<g transform="translate(0 {(tick - y1) * scale[1]:.1f})"><path d="M0 0H{_WIDTH}" stroke="#eee"/>'
-        )
-        marks.append(f'<text x="-5" y="4" text-anchor="end">{tick:g}</text></g>')
-    marks.append(f'<text x="{_WIDTH / 2}" y="{_HEIGHT + 30}" text-anchor="middle">{escaped(x_label)}</text>')
-    marks.append(f'<text transform="translate(-46 {_HEIGHT / 2}) rotate(-90)" text-anchor="middle">')
-    marks.append(f"{escaped(y_label)}</text>")
-    legend = []
-    for index, (name, xy) in enumerate(points.items()):
-        colour, placed = _COLOURS[index % len(_COLOURS)], (xy - origin) * scale
-        if lines:
-            path = " ".join(f"{x:.1f},{y:.1f}" for x, y in placed)
-            marks.append(f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.5"/>')
-        else:
-            radius = 2.5 if len(every) < 400 else 1.2
-            dots = "".join(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}"/>' for x, y in placed)
-            marks.append(f'<g fill="{colour}" fill-opacity=".75">{dots}</g>')
-        if len(points) > 1 and len(xy):
-            legend.append(f'<span style="color:{colour}">&#9679;</span>&nbsp;{escaped(name)} ')
-    width, height = _LEFT + _WIDTH + 16, _TOP + _HEIGHT + 36
-    svg = f'<svg role="img" aria-label="{html.escape(caption)}" width="{width}" height="{height}" '
-    svg += f'viewBox="{-_LEFT} {-_TOP} {width} {height}">{"".join(marks)}</svg>'
-    return figure(svg, Html(f"{escaped(caption)} {''.join(legend)}"))
-
-
 def escaped(value: str) -> str:
     return value if isinstance(value, Html) else html.escape(value)
 
@@ -145,16 +96,3 @@ def _row(tag: str, cells: Sequence[str]) -> str:
 def figure(content: str, caption: str) -> Html:
     """`content` is markup."""
     return Html(f"<figure>{content}<figcaption>{escaped(caption)}</figcaption></figure>")
-
-
-def _span(values: NDArray[np.float64]) -> tuple[float, float]:
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-    margin = (high - low) * 0.05 if high - low > 1e-9 else 1.0
-    return low - margin, high + margin
-
-
-def _ticks(a: float, b: float) -> list[float]:
-    low, high = sorted((a, b))
-    power = 10.0 ** math.floor(math.log10((high - low) / 7))
-    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 7.001)
-    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]

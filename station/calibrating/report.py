@@ -4,7 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
-from station import pages
+from station import charts, pages
 from station.calibrating.summary import Calibration, intervals, overview
 from station.calibration.camera import Intrinsics
 from station.calibration.rig import CircleArm
@@ -86,7 +86,7 @@ def _drive_plots(evidence: Evidence) -> list[str]:
     if evidence.used[0].arm_error_deg is not None:
         drives.append(("arm", by_direction(0, "phi_x", "arm_error_deg")))
     return [
-        pages.plot(caption.format(name), series, x_label=f"commanded {name} angle, degrees", y_label="error, degrees")
+        charts.plot(caption.format(name), series, x_label=f"commanded {name} angle, degrees", y_label="error, degrees")
         for name, series in drives
     ]
 
@@ -100,13 +100,13 @@ def _corner_plots(evidence: Evidence, intrinsics: Intrinsics) -> list[str]:
     reach = 1.05 * np.abs(residuals).max() + 1e-3
     numbers = [number for number, view in enumerate(evidence.views, 1) if not view.rejected]
     return [
-        pages.plot(
+        charts.plot(
             "Each photo's error. Left out far above fitted means that the model predicts less well than it fits.",
             {"fitted": (numbers, _column(used, "rms_px")), "left out": (numbers, _column(used, "held_out_px"))},
             x_label="photo",
             y_label="RMS, px",
         ),
-        pages.plot(
+        charts.plot(
             "Where corners were seen. The lens is known only there.",
             {kind: (pixels[own, 0], pixels[own, 1]) for kind, own in kinds.items()},
             x_label="x, px",
@@ -114,7 +114,7 @@ def _corner_plots(evidence: Evidence, intrinsics: Intrinsics) -> list[str]:
             x_range=(0, intrinsics.width),
             y_range=(intrinsics.height, 0),
         ),
-        pages.plot(
+        charts.plot(
             "Each corner's error. It should be a shapeless cloud round 0.",
             {kind: (residuals[own, 0], residuals[own, 1]) for kind, own in kinds.items()},
             x_label="x, px",

@@ -11,7 +11,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from station import pages
+from station import charts, pages
 from station.capture.anchors import requested
 from station.capture.quality import BLURRED, CLIPPED
 from station.errors import StationError
@@ -178,7 +178,7 @@ def _coverage(frames: list[Frame], waiting: set[str]) -> pages.Html:
     for name, confirmed in (("confirmed", True), ("not yet confirmed", False)):
         views = {(f.pose.phi_y, f.pose.phi_x) for f in frames if (f.file not in waiting) == confirmed}
         series[name] = [view[0] for view in views], [view[1] for view in views]
-    return pages.plot("Each dot is a stop.", series, x_label="table angle", y_label="elevation", x_range=(-5, 365))
+    return charts.plot("Each dot is a stop.", series, x_label="table angle", y_label="elevation", x_range=(-5, 365))
 
 
 def _by_view(frames: list[Frame], caption: str, unit: str, value: Callable[[Quality], float]) -> pages.Html:
@@ -189,7 +189,7 @@ def _by_view(frames: list[Frame], caption: str, unit: str, value: Callable[[Qual
         places.append(1 + elevations.index(requested(frame)[0]) + requested(frame)[1] / 360)
         values.append(value(quality))
     top = 1.1 * max([1, *(max(values) for _, values in series.values())])
-    return pages.plot(caption, series, x_label="ring from the lowest, and its turn", y_label=unit, y_range=(0, top))
+    return charts.plot(caption, series, x_label="ring from the lowest, and its turn", y_label=unit, y_range=(0, top))
 
 
 def _softest(frames: list[Frame]) -> pages.Html:
@@ -210,7 +210,7 @@ def _timeline(events: list[Event]) -> list[pages.Html]:
         if event.event in ("started", "resumed", "fault", "stopped", "finished") and (details := event.details)
     ]
     return [
-        pages.plot(caption, {"ring": times}, x_label="elevation", y_label="seconds", y_range=(0, top)),
+        charts.plot(caption, {"ring": times}, x_label="elevation", y_label="seconds", y_range=(0, top)),
         pages.table(("When", "What", ""), rows[-_MOST_LINES:]),
     ]
 

@@ -9,7 +9,7 @@ from station.answers import Found
 from station.calibration.pose import angle_between, wrap_signed
 from station.calibration.symmetry import angle_under
 from station.evaluation.truth import Box, TrueObject
-from station.photos import longer_side
+from station.photos import sides_of
 
 MIN_OVERLAP = 0.5
 MAX_SHIFT_PX = 10.0
@@ -65,7 +65,7 @@ def pose_is_right(true: TrueObject, found: Found, photo: Path, *, symmetric: boo
 
 def _enlargement(box: Box, photo: Path) -> float:
     """How much the photo could be shrunk before either it or the object is of the size that the 10 px are for."""
-    return min(longer_side(photo) / SMALL_PHOTO_PX, max(box[2:]) / SMALL_OBJECT_PX)
+    return min(max(sides_of(photo)) / SMALL_PHOTO_PX, max(box[2:]) / SMALL_OBJECT_PX)
 
 
 def _fit(true: TrueObject, found: Found) -> float:

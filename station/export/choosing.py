@@ -30,7 +30,7 @@ def known_names(workspace: Workspace, objects: Sequence[str]) -> list[str]:
     known = workspace.objects()
     names = list(dict.fromkeys(map(clean_name, objects or known)))
     if unknown := next((name for name in names if name not in known), None):
-        raise StationError(f"{unknown}: no such object in {workspace.root.absolute()}; see `station list`")
+        raise workspace.no_such_object(unknown)
     return names
 
 

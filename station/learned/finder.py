@@ -9,7 +9,6 @@ import numpy as np
 
 from station.answers import Claim, Sighting
 from station.calibration.pose import Floats
-from station.learned.backbone import Backbone
 from station.learned.judging import Judge
 from station.learned.keeping import Kept
 from station.learned.model import Namer, head_of, subject_of
@@ -17,6 +16,7 @@ from station.learned.placing import outline_of, pose_of
 from station.learned.search import SURE, Hypothesis, Search
 from station.learned.tiling import SMALLEST_PX, tiles_of, zooms_for
 from station.photos import Pixels
+from station.pretrained.backbone import Backbone
 from station.progress import Progress, silent
 from station.threads import WORKERS
 from station.workspace.names import folder_of

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from station.learned.album import Album
-from station.learned.backbone import PATCH, Backbone
 from station.learned.heads import fit_locator
 from station.learned.model import Model
 from station.learned.network import Singles
@@ -17,6 +16,7 @@ from station.learned.samples import Samples, samples_of
 from station.learned.scenes import Stage
 from station.learned.templates import templates_of
 from station.photos import Pixels
+from station.pretrained.backbone import PATCH, Backbone
 from station.progress import Progress
 from station.threads import in_threads
 from station.workspace.arrays import Head

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from station.calibration.pose import Floats
-from station.learned.backbone import PATCH, WIDTH, Backbone
 from station.learned.model import MARGIN, Model
 from station.learned.network import Network, Singles, softmax
 from station.learned.placements import RADIUS, X, Y, nearest_view
 from station.learned.samples import features_of
 from station.photos import Pixels
+from station.pretrained.backbone import PATCH, WIDTH, Backbone
 from station.warping import warped
 
 _TOKENS = 8

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from station.learned.backbone import PATCH, WIDTH, Backbone
 from station.learned.model import MARGIN, NO_REGION, REGION_SIDE
 from station.learned.network import Singles
 from station.learned.scenes import CLUTTER, COMPANION, Scene
 from station.photos import Pixels
+from station.pretrained.backbone import PATCH, WIDTH, Backbone
 
 FEATURES = WIDTH + 12
 _SPOTS = 4

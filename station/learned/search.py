@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from station.calibration.pose import Floats
-from station.learned.backbone import Backbone
 from station.learned.guessing import Sweep, guesses, sweep, variations
 from station.learned.judging import Judge
 from station.learned.looking import look_at_photo
@@ -21,6 +20,7 @@ from station.learned.proposals import Proposal, Tokens, named, proposals_of
 from station.learned.tiling import Tile
 from station.learned.verifying import verify
 from station.photos import Pixels
+from station.pretrained.backbone import Backbone
 
 SURE = 3.0
 """Log odds."""

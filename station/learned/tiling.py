@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from station.errors import StationError
-from station.learned.backbone import PATCH, Backbone
 from station.learned.network import Singles
 from station.learned.samples import FEATURES, features_of
 from station.photos import Pixels
+from station.pretrained.backbone import PATCH, Backbone
 from station.progress import Progress, silent
 
 SMALLEST_PX = 60.0

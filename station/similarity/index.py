@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from station.depths import Depth
 from station.errors import StationError
-from station.photos import Photo, Pixels, as_pixels, find_photos
+from station.photos import Depth, Photo, Pixels, as_pixels, find_photos
 from station.progress import Progress, silent
 from station.similarity.looks import Looker, on_paper
 from station.similarity.ranking import Match, Ranker

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from station.learned.backbone import PATCH, WIDTH, Backbone
 from station.photos import Photo, Pixels
+from station.pretrained.backbone import PATCH, WIDTH, Backbone
 from station.similarity.curves import SIDE, curve_of
 
 TOKENS = 120

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from station.depths import Depth
 from station.errors import StationError
-from station.photos import Pixels, read_photo
+from station.photos import Depth, Pixels, read_photo
 from station.progress import Progress
 from station.similarity.looks import SUMMARY, Look, Looker, on_paper
 from station.similarity.shots import Cutter

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from station.depths import Depth
-from station.photos import Photo, Pixels, as_pixels, read_photo
+from station.photos import Depth, Photo, Pixels, as_pixels, read_photo
 from station.progress import Progress, silent
 from station.recognition.pictures import save_jpeg
 from station.texture.features import describer

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from station.learned.network import Singles
 from station.photos import Pixels
+from station.pretrained.backbone import Singles
 from station.texture.gaussians import Labels
 
 _SIDE = 32

@@ -12,10 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from station.depths import Depth
 from station.errors import StationError
-from station.learned.network import Singles
-from station.photos import Pixels, read_photo, sides_of
+from station.photos import Depth, Pixels, read_photo, sides_of
+from station.pretrained.backbone import Singles
 from station.progress import Progress
 from station.recognition.pictures import photos_in
 from station.texture.copies import thumbnail, turned

@@ -6,10 +6,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from station.learned.backbone import PATCH, WIDTH, Backbone
-from station.learned.network import Singles
 from station.paper.features import CELLS, grid_features
 from station.photos import Pixels
+from station.pretrained.backbone import PATCH, WIDTH, Backbone, Singles
 from station.texture.tiles import patches_of
 from station.workspace.models import Method
 from station.workspace.settings import recognition_settings

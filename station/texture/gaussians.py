@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 
-from station.learned.network import Singles
+from station.pretrained.backbone import Singles
 from station.workspace.models import Method
 
 Labels = NDArray[np.intp]

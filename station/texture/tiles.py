@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from station.errors import StationError
-from station.learned.backbone import PATCH
 from station.photos import Pixels
+from station.pretrained.backbone import PATCH
 
 TILE_PX = 14 * PATCH
 LEAST_TILE_PX = 16

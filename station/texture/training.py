@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from station.depths import Depth
+from station.photos import Depth
 from station.progress import Progress, silent
 from station.texture.copies import groups_of
 from station.texture.examples import Example, Examples, read_into, require_enough, survey

@@ -26,7 +26,7 @@ from station.workspace.versions import Version
 
 if TYPE_CHECKING:  # These load late, so that a run with nothing to build does not wait for them.
     from station.learned.album import Album
-    from station.learned.backbone import Backbone
+    from station.pretrained.backbone import Backbone
     from station.training.trial import Photo
 
 RECIPE = 1
@@ -113,7 +113,7 @@ class LearnedBuilder:
         return {name: likeness.glances_of(Model.load(path).templates.pictures) for name, path in paths.items()}
 
     def _load_backbone(self) -> "Backbone":
-        from station.learned.backbone import Backbone
+        from station.pretrained.backbone import Backbone
 
         return Backbone(self._settings.weights)
 

@@ -17,12 +17,14 @@ from pydantic import Field
 
 from station.errors import StationError
 from station.progress import Progress, silent
-from station.training.packed import WEIGHTS, check_contents, weights_file
+from station.training.loading import check_contents
+from station.training.staleness import stale_notes
 from station.workspace.disks import patiently
 from station.workspace.files import PARTIAL, make_folder, replacing, storing, write_durably
 from station.workspace.models import Method, changing_models, shelves
 from station.workspace.names import clean_name, folder_of, name_of
 from station.workspace.records import Record
+from station.workspace.settings import WEIGHTS, recognition_settings
 from station.workspace.store import Workspace
 from station.workspace.textures import texture_models
 
@@ -57,8 +59,6 @@ def pack(
     workspace: Workspace, file: str | os.PathLike[str], *, weights: bool = False, progress: Progress = silent
 ) -> Packed:
     """The models of every method and the contexts; with `weights`, also the pretrained network."""
-    from station.training.sources import stale_notes
-
     file, root = Path(file), workspace.root
     paths = [shelf.path(name) for shelf in shelves(workspace) for name in shelf.names()]
     paths += texture_models(workspace).values()
@@ -69,7 +69,10 @@ def pack(
     paths += [*root.glob(_NAMER), *sorted(root.glob("contexts/[!.]*.json"))]
     sources = {path.relative_to(root).as_posix(): path for path in paths}
     if weights and _NEED_WEIGHTS & sources.keys():
-        sources[WEIGHTS] = weights_file(workspace)
+        from station.pretrained.weights import load_weights, weights_file
+
+        load_weights(folder := recognition_settings(workspace).weights)
+        sources[WEIGHTS] = weights_file(folder)
     made_from = check_contents(workspace)
     with storing(file):
         make_folder(file.parent)

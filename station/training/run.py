@@ -24,8 +24,6 @@ from station.workspace.names import clean_name
 from station.workspace.store import Workspace
 from station.workspace.versions import Versions
 
-__all__ = ["Trained", "train"]
-
 _COMPANIONS = 24
 _ALL = "the collection"
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +13,9 @@ from station.views import VERSION
 from station.workspace.empties import empty_for
 from station.workspace.inventory import expected_frames, flipped_state, is_finished, shares_axes
 from station.workspace.joints import LEARNED_FROM, joint_mark
-from station.workspace.models import Shelf
 from station.workspace.passes import JOURNAL, Pass
 from station.workspace.records import Frame
 from station.workspace.store import Workspace
-from station.workspace.versions import Versions
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,12 @@ def sources_of(workspace: Workspace, name: str, *, progress: Progress = silent) 
         from station.views.joining import join_passes
 
         join_passes(passes, progress=progress)
-    return _as_stored(name, passes, lambda: workspace.is_being_written(name))
+    return stored_sources(name, passes, lambda: workspace.is_being_written(name))
 
 
-def _as_stored(name: str, passes: list[Pass], is_running: Callable[[], bool] = lambda: False) -> Sources:
-    sources = Sources([], [], [], [], _stamp(passes))
+def stored_sources(name: str, passes: list[Pass], is_running: Callable[[], bool] = lambda: False) -> Sources:
+    """With the joints as they are, so nothing is computed or written."""
+    sources = Sources([], [], [], [], stamp_of(passes))
     for held in (held for held in passes if held.info.test):
         # `station verify` names their damage, which is no reason to train no model.
         with suppress(StationError):
@@ -96,36 +95,7 @@ def _as_stored(name: str, passes: list[Pass], is_running: Callable[[], bool] = l
     return sources
 
 
-def stale_notes(workspace: Workspace, shelf: Shelf, made_from: Mapping[str, str]) -> list[str]:
-    """A line for each of these objects whose model does not show its frames and settings as they are now."""
-    notes, otherwise = [], set[str]()
-    if shelf.method == "learned":
-        # Late, as it reads this module.
-        from station.training.learned import trained_otherwise
-
-        with suppress(StationError, OSError):
-            otherwise = trained_otherwise(shelf, made_from)
-    for name, made in made_from.items():
-        # Recognition needs only the models, whatever state the frames are in.
-        with suppress(StationError, OSError):
-            if _is_stale(workspace, name, made, otherwise=name in otherwise):
-                choice = Versions(shelf, name).choice()
-                held = f"a newer one was held back, as {choice.reason}; {shelf.accept_advice(name)}"
-                notes.append(
-                    f"{name}: its model is out of date; {held if choice.declined else f'run `{shelf.command}`'}"
-                )
-    return notes
-
-
-def _is_stale(workspace: Workspace, name: str, made_from: str, *, otherwise: bool) -> bool:
-    """Whether training would replace the model. It reads no journal unless one has changed, or the settings have."""
-    if made_from.startswith(_stamp(passes := workspace.passes(name))) and not otherwise:
-        return False
-    sources = _as_stored(name, passes)
-    return bool(sources.passes) and (otherwise or not sources.made(made_from))
-
-
-def _stamp(passes: list[Pass]) -> str:
+def stamp_of(passes: list[Pass]) -> str:
     # Journals only grow, and unlike their times their sizes survive a copy.
     journals = ((held.info.started, held.folder / JOURNAL) for held in passes)
     sizes = [(started.isoformat(), path.exists() and path.stat().st_size) for started, path in journals]

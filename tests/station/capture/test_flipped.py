@@ -19,7 +19,8 @@ from station.simulators.mesh import assemble
 from station.simulators.objects import built_in
 from station.simulators.shapes import lathe
 from station.simulators.textures import BLUE, CREAM, GREEN, YELLOW, Canvas, plain
-from station.training.sources import sources_of, stale_notes
+from station.training.sources import sources_of
+from station.training.staleness import stale_notes
 from station.views.posed import posed_views
 from station.workspace.inventory import shares_axes
 from station.workspace.models import Shelf

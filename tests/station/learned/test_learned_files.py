@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from station import Station, StationError
-from station.learned.backbone import Backbone
-from station.learned.weights import FILE, REPOSITORY, REVISION
-from station.training.sources import stale_notes
+from station.pretrained.backbone import Backbone
+from station.pretrained.weights import FILE, REPOSITORY, REVISION
+from station.training.staleness import stale_notes
 
 
 def configure(station, **folders):

@@ -10,9 +10,10 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from station.learned.network import Singles
-from station.learned.weights import load_weights
 from station.photos import Pixels
+from station.pretrained.weights import load_weights
+
+Singles = NDArray[np.float32]
 
 PATCH = 14
 """The side of a token's square, in pixels."""

@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from station.depths import Depth
 from station.errors import StationError
-from station.photos import as_pixels, read_photo
+from station.photos import Depth, as_pixels, read_photo
 
 RNG = np.random.default_rng(0)
 COLOUR = RNG.integers(0, 256, (32, 48, 3), np.uint8)

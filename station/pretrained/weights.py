@@ -20,9 +20,13 @@ _WAYS_OUT = (
 )
 
 
+def weights_file(folder: Path | None) -> Path:
+    """In `folder`, or else from the model hub, which is asked only the first time. It is not yet checked."""
+    return _downloaded() if folder is None else folder / FILE
+
+
 def load_weights(folder: Path | None) -> dict[str, NDArray[np.float32]]:
-    """From `folder`, or else from the model hub, which is asked only the first time."""
-    path = _downloaded() if folder is None else folder / FILE
+    path = weights_file(folder)
     try:
         data = path.read_bytes()
     except OSError as error:

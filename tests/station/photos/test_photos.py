@@ -112,7 +112,7 @@ def test_a_twelve_bit_tiff_spans_black_to_white():
 
 
 def test_a_large_file_is_judged_by_its_header_and_then_read_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(photos, "_LARGE_BYTES", 10)
+    monkeypatch.setattr(photos.reading, "_LARGE_BYTES", 10)
     (tmp_path / "a.png").write_bytes(data := saved(PICTURE, "PNG"))
     (tmp_path / "b.png").write_bytes(b"PK an archive")
     assert photos.read_photo_bytes(tmp_path / "a.png") == data

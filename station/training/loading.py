@@ -8,18 +8,16 @@ from pathlib import Path
 from station.errors import StationError
 from station.workspace.contexts import Contexts
 from station.workspace.models import Shelf, shelves
-from station.workspace.settings import WEIGHTS, recognition_settings
+from station.workspace.settings import WEIGHTS
 from station.workspace.store import Workspace
 from station.workspace.textures import texture_command, texture_models
-
-__all__ = ["WEIGHTS", "check_contents", "weights_file"]
 
 
 def check_contents(workspace: Workspace) -> list[tuple[Shelf, dict[str, str]]]:
     """Loads each file as recognition would, and raises at the first that fails. Gives what each model was made from."""
     Contexts(workspace).all()
     if (workspace.root / WEIGHTS).exists():
-        from station.learned.weights import load_weights
+        from station.pretrained.weights import load_weights
 
         load_weights((workspace.root / WEIGHTS).parent)
     for method, path in texture_models(workspace).items():
@@ -28,15 +26,6 @@ def check_contents(workspace: Workspace) -> list[tuple[Shelf, dict[str, str]]]:
         with _blaming(path, texture_command(method)):
             Model.load(workspace, method)
     return [(shelf, _made_from(shelf)) for shelf in shelves(workspace) if shelf.names()]
-
-
-def weights_file(workspace: Workspace) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    from station.learned.weights import FILE, REPOSITORY, REVISION, load_weights
-
-    load_weights(folder := recognition_settings(workspace).weights)
-    return folder / FILE if folder else Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
 
 
 def _made_from(shelf: Shelf) -> dict[str, str]:

@@ -5,9 +5,8 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
-from station.depths import Depth
 from station.errors import StationError
-from station.photos import decode_photo, read_photo
+from station.photos import Depth, decode_photo, read_photo
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (128, 160, 3), np.uint8))
 END = b"\xff\xd9"

@@ -2,10 +2,8 @@
 
 import io
 import os
-import re
 import struct
-import zlib
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,27 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from station.damage import require_whole
-from station.depths import Depth, array_of, eight_bit_image
 from station.errors import StationError
-from station.profiles import profile_of, to_srgb
+from station.photos.damage import require_whole
+from station.photos.depths import Depth, array_of, eight_bit_image
+from station.photos.profiles import profile_of, to_srgb
+from station.photos.writing import is_simulated
 
 Pixels = NDArray[np.uint8]
 
 MAX_PIXELS = 250_000_000
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp", ".tif", ".tiff", ".bmp"}
-    | {".ppm", ".pgm", ".pbm", ".pnm"}
-)
 
 # Pillow tries these in order, and loads its rarer plugins only on reaching them.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _KINDS = "JPEG, PNG, HEIC, WebP, TIFF, BMP or PPM"
-_MARK_KEY, _MARK_TEXT = "Source", "turntable-station simulator"
-_PNG_HEADER_BYTES = 33
-_JPEG_START = b"\xff\xd8"
 _LARGE_BYTES = 100_000_000
-_LITTER = ("__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -104,13 +95,8 @@ def decode_photo(data: bytes, name: str) -> Photo:
         return _displayed(image, name)
 
 
-def longer_side(path: str | os.PathLike[str]) -> int:
-    """In pixels, without decoding the photo."""
-    return sides_of(path)[1]
-
-
 def sides_of(path: str | os.PathLike[str]) -> tuple[int, int]:
-    """The shorter and the longer, likewise."""
+    """The shorter and the longer, in pixels, without decoding the photo."""
     with _file(name := os.fspath(path)) as file, opened(file, name) as image:
         return min(image.size), max(image.size)
 
@@ -118,69 +104,6 @@ def sides_of(path: str | os.PathLike[str]) -> tuple[int, int]:
 def as_pixels(array: NDArray[Any], *, depth: Depth | None = None) -> Pixels:
     """(H, W, 3) RGB from a grey, RGB or RGBA array of uint8, uint16, or floats from 0 to 1."""
     return _from_array(np.asarray(array), "the array", depth).pixels
-
-
-def encode_png(pixels: NDArray[np.uint8] | NDArray[np.uint16], *, simulated: bool) -> bytes:
-    """A lossless file of RGB or grey pixels, at their depth."""
-    import cv2
-
-    # With no options OpenCV takes its fastest filter and compression.
-    data = cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels)[1].tobytes()
-    return mark_simulated(data) if simulated else data
-
-
-def mark_simulated(data: bytes) -> bytes:
-    """A PNG or JPEG file with the simulator's mark. The mark is in the file, so it survives export and import."""
-    if data.startswith(_JPEG_START):
-        # After the application segments, since readers expect EXIF first.
-        at = len(_JPEG_START)
-        while data[at + 1] & 0xF0 == 0xE0:
-            at += 2 + int.from_bytes(data[at + 2 : at + 4])
-        return data[:at] + struct.pack(">HH", 0xFFFE, len(_MARK_TEXT) + 2) + _MARK_TEXT.encode() + data[at:]
-    text = f"tEXt{_MARK_KEY}\0{_MARK_TEXT}".encode()
-    chunk = struct.pack(">I", len(text) - 4) + text + struct.pack(">I", zlib.crc32(text))
-    return data[:_PNG_HEADER_BYTES] + chunk + data[_PNG_HEADER_BYTES:]
-
-
-def find_photos(paths: Iterable[str | os.PathLike[str]], *, suffixes: Container[str] = SUFFIXES) -> list[str]:
-    """Files exactly as given, and the photos at any depth of each folder, with 2.jpg before 10.jpg.
-
-    A folder that cannot be listed stands for its photos, so that it fails as one item of the batch when it is read.
-    `suffixes` are in lower case, with their dots.
-    """
-    found: list[str] = []
-    for path in (os.fspath(path) for path in paths):
-        found += _photos_under(path, suffixes, frozenset()) if Path(path).is_dir() else [path]
-    return found
-
-
-def _photos_under(folder: str, suffixes: Container[str], above: frozenset[Path]) -> Iterator[str]:
-    # Links to folders are followed, so one could lead back up.
-    if (real := Path(folder).resolve()) in above:
-        return
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: _natural(entry.name))
-    except OSError:
-        yield folder
-        return
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name.casefold() in _LITTER:
-            continue
-        if _is_folder(entry):
-            yield from _photos_under(entry.path, suffixes, above | {real})
-        elif Path(entry.name).suffix.lower() in suffixes:
-            yield entry.path
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    with suppress(OSError):  # A link that loops, or leads somewhere forbidden.
-        return entry.is_dir()
-    return False
-
-
-def _natural(name: str) -> tuple[list[str | int], str]:
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())], name
 
 
 @cache
@@ -222,7 +145,7 @@ def opened(file: BinaryIO, name: str) -> Iterator[ImageFile.ImageFile]:
 
 
 def _displayed(image: Image.Image, name: str, *, lean: bool = False) -> Photo:
-    simulated = image.info.get(_MARK_KEY) == _MARK_TEXT or image.info.get("comment") == _MARK_TEXT.encode()
+    simulated = is_simulated(image)
     profile, tags = profile_of(image), getattr(image, "tag_v2", {})
     with suppress(SyntaxError, struct.error):  # Viewers ignore broken EXIF data too.
         if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:

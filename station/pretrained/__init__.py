@@ -1,0 +1,1 @@
+"""The pretrained network that recognition, textures and similarity share."""
