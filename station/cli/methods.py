@@ -102,7 +102,7 @@ def recognizer_of(
 
 
 def say_notes(workspace: "Workspace", recognizer: "Recognizer") -> None:
-    from station.training.sources import stale_notes
+    from station.training.staleness import stale_notes
 
     for note in recognizer.notes + stale_notes(workspace, recognizer.shelf, recognizer.made_from):
         say(f"note: {note}")
