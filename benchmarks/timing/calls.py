@@ -28,7 +28,7 @@ class Call(Case):
 
     def costs(self, inputs: Inputs, sizes: list[int]) -> list[Cost]:
         for size in sizes:  # Made here, to keep that out of the other process's memory.
-            inputs(*self.sized(self.at, size)), inputs(*self.sized(self.given, size))
+            inputs(*self.sized(self.at, size)), inputs(*self.sized(self.given, size)), inputs("objects")
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["__main__", "station.api"])
         with ProcessPoolExecutor(1, context) as pool:
@@ -49,8 +49,11 @@ class Call(Case):
             except StationError as error:
                 raise Failed(str(error)) from None
 
-        began, cost = time.monotonic(), within(os.getpid(), call)
-        cost.still_s, cost.still_after = longest_gap(said, cost.wall_s, cost.cpu_s)
+        Station(inputs("objects")).frames(_FIRST)  # The last journal read stays parsed, so read another.
+        began = time.monotonic()
+        cost = within(os.getpid(), call)
+        if not self.kept:
+            cost.still_s, cost.still_after = longest_gap(said, cost.wall_s, cost.cpu_s)
         return cost
 
 

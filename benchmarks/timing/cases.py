@@ -11,7 +11,8 @@ from timing.measuring import Cost
 MOST_SILENCE_S = 3.0
 MOST_EXCESS = 1.5
 """Growth of this many times the job's is beyond the noise of CPU times."""
-_LEAST_JUDGED_S = 0.1
+_LEAST_JUDGED_S = 0.5
+"""One full collection of garbage takes 0.1 s, and would pass for growth in less."""
 
 
 class Job(NamedTuple):
@@ -67,11 +68,15 @@ class Result:
         return self.work_s[1] / self.work_s[0] if len(self.costs) == 2 else None
 
     @property
+    def outgrows(self) -> bool:
+        judged = self.growth and self.work_s[1] > _LEAST_JUDGED_S
+        return bool(judged) and self.growth > MOST_EXCESS * self.job.large / self.job.small
+
+    @property
     def flags(self) -> list[str]:
         flags = [f"failed: {self.failure}"] if self.failure else []
-        judged = self.growth and self.work_s[1] > _LEAST_JUDGED_S
-        if judged and self.growth > MOST_EXCESS * (allowed := self.job.large / self.job.small):
-            flags.append(f"grows {self.growth:.0f} times for {allowed:.0f} times the {self.job.unit}")
+        if self.outgrows:
+            flags.append(f"grows {self.growth:.0f} times, which is more than its {self.job.unit} do")
         worst = max(self.costs, key=lambda cost: cost.silence_s, default=None)
         if worst and worst.silence_s > MOST_SILENCE_S:
             flags.append(f"silent for {worst.silence_s:.1f} s after: {worst.silent_after}")

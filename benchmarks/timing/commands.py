@@ -49,6 +49,7 @@ def case(name: str, more: str = "", at: str = "nothing:1", job: Job | None = Non
 
 _TEN, _PAPER, _PHOTO = "learned:10", "--method paper", "{scenes:10}/0000.png"
 _SECONDS, _IMAGES = Job("s of video", 4, 40), Job("images", 12, 120)
+_FRAME_PIXELS = Job("kilopixels", 77, 770)
 _LENSES, _PLACES = Job("calibrations", 3, 30), Job("contexts", 5, 50)
 
 COMMANDS = [
@@ -61,6 +62,7 @@ COMMANDS = [
     case("snapshot", "", "camera", Job("kilopixels", 200, 2000)),
     case("clear", "", "rig:1"),
     case("capture", "--object cup", "rig", FRAMES, keeps="captured"),
+    case("capture (pixels)", "--object cup --step 30", "camera", _FRAME_PIXELS, keeps="captured_at"),
     case("capture (nothing left)", "--object cup", "captured", FRAMES),
     case("capture --dry-run", "--object cup", "rig", FRAMES),
     case("calibrate board"),
@@ -79,12 +81,14 @@ COMMANDS = [
         case(f"export --format {layout}", "out", "captured", FRAMES)
         for layout in ("folder", "bop", "colmap", "nerfstudio", "coco", "spin")
     ),
+    case("export --format bop (pixels)", "out", "captured_at", _FRAME_PIXELS),
     case("export --format coco --scenes", "{size} out", "captured:96", Job("scenes", 10, 100)),
     case("train", "", "objects", OBJECTS, keeps="learned"),
     case("train (frames)", "", "captured", FRAMES),
     case("train (nothing to do)", "", "learned", OBJECTS),
     case(f"train {_PAPER}", "", "objects", OBJECTS, keeps="paper"),
     case(f"train {_PAPER} (frames)", "", "captured", FRAMES, keeps="paper_cup"),
+    case(f"train {_PAPER} (pixels)", "", "captured_at", _FRAME_PIXELS),
     case("restore", f"object-0000 {_PAPER}", "retrained", OBJECTS),
     case("rename", "object-0000 vase", "learned", OBJECTS),
     case("remove", "object-0000 --yes", "learned", OBJECTS),

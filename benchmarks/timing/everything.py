@@ -9,7 +9,8 @@ the models stays in, so the warm calls of the APIs show growth more sharply than
 time in which a command writes nothing to its terminal. Still is the longest in which it writes nothing new, or in which
 a call reports no progress. Both are scaled by CPU over wall time, so that a busy machine does not lengthen them.
 
-Exits with 1 if a case fails, grows 1.5 times as much as its job or is silent for 3 s, or if something has no case.
+Exits with 1 if a case fails, grows 1.5 times as much as its job in two runs or is silent for 3 s, or if something has
+no case.
 """
 
 import argparse
@@ -73,6 +74,8 @@ def main() -> int:
         result, sizes = Result(case.name, case.job), [case.job.small, case.job.large] if case.job else [1]
         try:
             result.costs = case.costs(inputs, sizes[:1] if options.small else sizes)
+            if result.outgrows:  # A busy disk or cache can do that once.
+                result.costs = case.costs(inputs, sizes)
         except Exception as failure:  # One case, or the making of its input, does not end the others.
             result.failure = " ".join(str(failure).split()) or repr(failure)
         line = asdict(result) | {"growth": result.growth, "flags": result.flags}

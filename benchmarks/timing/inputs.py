@@ -109,6 +109,11 @@ def captured(inputs: Inputs, folder: Path, frames: int) -> None:
 
 
 @maker
+def captured_at(inputs: Inputs, folder: Path, kilopixels: int) -> None:
+    Station(inputs.copy("camera", kilopixels, folder)).capture("cup", step=30)
+
+
+@maker
 def measured(inputs: Inputs, folder: Path, size: int) -> None:
     Station(inputs.copy("rig", 1, folder)).calibrate()
 

@@ -15,7 +15,8 @@ from pathlib import Path
 
 CHILD = [sys.executable, str(Path(__file__).with_name("child.py"))]
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_BAR = re.compile(r"[━╸╺ ]+")
+_BAR = re.compile(r"^[-\\|/] |[━╸╺ ]+")
+"""A spinner too: it turns whether or not anything is done."""
 
 Said = list[tuple[float, str]]
 
@@ -66,7 +67,7 @@ def on_terminal(arguments: list[str], folder: Path, *, until: str = "", env: dic
         while data := terminal.read(1 << 16):
             # A display with no bar in it still moves the cursor, which tells nobody anything.
             if text := _CONTROL.sub("", data.decode(errors="ignore")).strip():
-                said.append((time.monotonic() - began, _BAR.sub(" ", text.splitlines()[-1])))
+                said.append((time.monotonic() - began, _BAR.sub(" ", text.splitlines()[-1]).strip()))
                 if until and until in text:
                     process.send_signal(signal.SIGINT)
     _, status, used = os.wait4(process.pid, 0)

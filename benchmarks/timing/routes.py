@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from service import STATION, ask, form
-from timing.cases import FRAMES, ROWS, Case, Job
+from timing.cases import FRAMES, OBJECTS, ROWS, Case, Job
 from timing.inputs import Inputs
 from timing.measuring import Cost, Failed, within
 
@@ -52,10 +52,10 @@ _PIXELS = Job("kilopixels", 200, 2000)
 ROUTES = [
     Route("POST /api/recognize", "learned:10", _PIXELS, "preview=true", 1),
     Route("POST /api/tag", "learned:10", _PIXELS, times=1),
-    Route("GET /api/artefacts", "catalogued", ROWS),
+    Route("GET /api/artefacts", "paper", OBJECTS),
     Route("GET /api/related", "catalogued", ROWS, "seen=object-0000"),
-    Route("GET /api/picture", "paper_cup", FRAMES, "name=cup", 1),
-    Route("GET /api/views", "paper_cup", FRAMES, "name=cup", 1),
+    Route("GET /api/picture", "paper_cup", FRAMES, "object=cup", 1),
+    Route("GET /api/views", "paper_cup", FRAMES, "object=cup", 1),
     Route("GET /health", "paper:1", None),
 ]
 
