@@ -148,6 +148,7 @@ def export(
 
     workspace, objects = workspace_of(context), names or ()
     with shown_progress() as progress:
+        progress("Measuring the frames", 0, 1)
         if layout is not ExportFormat.folder:
             result = export_as(
                 workspace,

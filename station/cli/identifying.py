@@ -8,7 +8,7 @@ import typer
 
 from station.cli.capturing import HomeArm, may_home, rig_progress, size_of
 from station.cli.console import AsJson, count, shown_progress, workspace_of
-from station.cli.methods import DEFAULT, Grey, Method, Place, check_grey, say_notes
+from station.cli.methods import DEFAULT, LOADING, Grey, Method, Place, check_grey, say_notes
 
 commands = typer.Typer()
 
@@ -51,6 +51,7 @@ def identify(
             raise typer.BadParameter("is for the simulated rig, and this one is real", param_hint="--simulate")
         rig.receive(simulate)
     with shown_progress() as progress:
+        progress(LOADING, 0, 1)
         recognizer = run.rig_recognizer(
             workspace, rig, method=method.value, grey=grey, context=place, progress=progress
         )

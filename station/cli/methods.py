@@ -33,6 +33,7 @@ def _pixels_or_share(text: str | float) -> float:
 
 
 DEFAULT = MethodName(DEFAULT_METHOD)
+LOADING = "Loading the models"
 
 Method = Annotated[
     MethodName, typer.Option(help="learned: for any photo. paper: wavelet features, for the lab's light and scale.")
@@ -86,6 +87,7 @@ def recognizer_of(
     if method != MethodName.paper and (roll or scale):
         say("note: --roll and --scale are needless, as the learned method tries every roll and size")
     with shown_progress() as progress:
+        progress(LOADING, 0, 1)
         recognizer = Recognizer(
             workspace,
             method=method.value,

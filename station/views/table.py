@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import siegelslopes
 
 from station.views.regions import Region, grown, main_pieces, opened, pieces_of
 from station.views.sweep import Changes
@@ -54,6 +53,9 @@ def find_table(masks: Sequence[Region], sweep: Region, changes: Changes, phi_x: 
     load = changes.solid(sweep & ~rim & ~(grown(top, 2) & ~moving), moving)
     if not (load & always).any():
         return None
+
+    # Late, as it takes longer to load than a small pass takes to mask, and most frames show no table.
+    from scipy.stats import siegelslopes
 
     slant = math.sin(math.radians(_UNSTATED_ELEVATION_DEG if phi_x is None else abs(phi_x)))
     is_cut = columns[0] == 0 and columns[-1] == always.shape[1] - 1
