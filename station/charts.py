@@ -18,13 +18,14 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  #
 _LEFT, _TOP, _WIDTH, _HEIGHT = 58, 10, 380, 230
 
 
-def bar(right: int, total: int) -> Html:
+def bar(right: int, total: int, *, counts: bool = True) -> Html:
     """A table cell with a rate, or a dash if nothing was counted."""
     if not total:
         return Html("&ndash;")
     percent = 100 * right / total
     filled = f'<span class="bar"><i style="width:{percent:.0f}%"></i></span>'
-    return Html(f'<span class="rate">{filled}{percent:.1f} % <small>{right:,} of {total:,}</small></span>')
+    small = f" <small>{right:,} of {total:,}</small>" if counts else ""
+    return Html(f'<span class="rate">{filled}{percent:.1f} %{small}</span>')
 
 
 def long_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, shown: int = 15) -> Html:

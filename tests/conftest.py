@@ -115,7 +115,7 @@ def command():
 
     def run(*arguments, cwd=None):
         line = [sys.executable, "-c", "from station.cli.app import main; main()", *map(str, arguments)]
-        done = subprocess.run(line, capture_output=True, text=True, cwd=cwd, stdin=subprocess.DEVNULL)
+        done = subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd, stdin=subprocess.DEVNULL)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -124,8 +125,14 @@ def _confidence(evaluation: Evaluation) -> Iterator[str]:
 def _worst(scored: Sequence[Scored]) -> Iterator[str]:
     if chosen := worst(scored, _WORST):
         yield "Blue answers find an object, and orange ones match none. The axes x, y and z are red, green and blue."
-        folder = os.path.commonpath([each.photo.absolute().parent for each in scored])
-        yield from (card(each, os.path.relpath(each.photo, folder)) for each in chosen)
+        folder = _common_folder(scored)
+        yield from (card(each, os.path.relpath(each.photo, folder) if folder else str(each.photo)) for each in chosen)
+
+
+def _common_folder(scored: Sequence[Scored]) -> str | None:
+    with suppress(ValueError):  # On Windows, photos on two drives have none.
+        return os.path.commonpath([each.photo.absolute().parent for each in scored])
+    return None
 
 
 def _unreadable(evaluation: Evaluation) -> Iterator[str]:

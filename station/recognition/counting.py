@@ -12,6 +12,7 @@ from station.recognition.pictures import photos_in
 from station.recognition.recognizer import Recognizer
 from station.tables import read_table
 from station.workspace.contexts import Context, Contexts
+from station.workspace.models import shelves
 from station.workspace.store import Workspace
 
 _COUNTED_FROM = 0.5
@@ -39,10 +40,15 @@ def learn_context(
     name, problems = stored.allowed(name), []
     if not table.parent.is_dir():
         raise StationError(f"{table.parent}: not a folder; give a folder of photos of the place")
+    # A workspace that was unpacked has models and no frames.
+    known = [*workspace.objects(), *(each for shelf in shelves(workspace) for each in shelf.names())]
     if table.exists():
         rows = read_table(table, required=("file", "object"))
-        counts = Counter(row.name("object") for row in rows if row.text("object"))
-        photos, counted_by = len({row.text("file") for row in rows}), table.name
+        # No two objects differ in case alone, and spreadsheets like to change it.
+        spellings = {each.casefold(): each for each in known}
+        named = (row.name("object") for row in rows if row.text("object"))
+        counts = Counter(spellings.setdefault(each.casefold(), each) for each in named)
+        photos, counted_by = len({row.path("file") for row in rows}), table.name
     else:
         files, judge, counts = photos_in(os.fspath(folder)), recognizer(), Counter()
         for done, file in enumerate(files):
@@ -55,7 +61,7 @@ def learn_context(
         cause = f"no photo could be read ({problems[0]})" if problems and not photos else "shows no known object"
         raise StationError(f"{table.parent}: {cause}; give photos of the place with its objects, or a truth.csv")
     notes = [f"{name}: replaces the earlier context of that name"] if name in stored.names() else []
-    if table.exists() and (strangers := sorted(counts.keys() - set(workspace.objects()))):
-        notes.append(f"{table}: names {', '.join(strangers)}, of which there are no frames here; check the spelling")
+    if table.exists() and (strangers := sorted(counts.keys() - set(known))):
+        notes.append(f"{table}: names {', '.join(strangers)}, which no object here is called; check the spelling")
     stored.save(name, context := Context(photos=photos, counts=dict(counts.most_common()), counted_by=counted_by))
     return Counted(context, problems, notes)

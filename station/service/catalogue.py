@@ -1,7 +1,6 @@
 """The curator's spreadsheet: a row for each artefact, and which of them belong together."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from station.errors import StationError
 from station.tables import Row, encode_table, read_table
+from station.workspace.names import tidied
 
 FILE = "catalogue.csv"
 COLUMNS = ("object", "name", "date", "origin", "description", "links", "collection", "related")
@@ -47,7 +47,7 @@ class Related(BaseModel, frozen=True):
 
 def key_of(name: str) -> str:
     """No two objects of a workspace differ only in case, and spreadsheets like to change it."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return tidied(name).casefold()
 
 
 @dataclass

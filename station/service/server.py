@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import ipaddress
-import os
 import socket
 from typing import Any
 
@@ -20,12 +19,14 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM), key=lambda each: each[0])
         return socket.create_server(address, family=family, backlog=1024)
-    except (OSError, UnicodeError) as error:
-        number = getattr(error, "errno", None) or 0
-        if number == errno.EADDRINUSE:
+    except (socket.gaierror, UnicodeError):
+        cause = "no such address"
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
             raise StationError(f"port {port}: is in use; end the program that has it, or give another --port") from None
-        cause = os.strerror(number) if number > 0 else "no such address"
-        raise StationError(f"{host}, port {port}: cannot listen there ({cause}); check --host and --port") from None
+        # Not by its number, for which Windows has no words. Python adds the address to the system's.
+        cause = str(error.strerror).partition(" (while")[0]
+    raise StationError(f"{host}, port {port}: cannot listen there ({cause}); check --host and --port")
 
 
 def is_loopback(listener: socket.socket) -> bool:

@@ -23,10 +23,12 @@ _PICTURES, _PICTURE_PX = 3, 112
 
 
 def self_check(name: str, trial: Trial, examinee: Examinee) -> Check:
-    showings, pictures = [], 0
+    showings, pictures = [], set[str]()
     for showing, pixels in _showings(name, trial, examinee):
-        if not showing.posed and pictures < _PICTURES:
-            showing, pictures = showing.model_copy(update={"picture": _picture(pixels)}), pictures + 1
+        # A scene may hold several misses, and is shown for the first.
+        if not showing.posed and len(pictures) < _PICTURES and (picture := _picture(pixels)) not in pictures:
+            showing = showing.model_copy(update={"picture": picture})
+            pictures.add(picture)
         showings.append(showing)
     frames = [photo for photo in trial.photos if photo.targets[0].kind != "clutter"] or trial.photos
     if not frames:

@@ -19,7 +19,7 @@ from station.errors import StationError
 from station.progress import Progress, silent
 from station.training.loading import check_contents
 from station.training.staleness import stale_notes
-from station.workspace.disks import patiently
+from station.workspace.disks import delete, patiently
 from station.workspace.files import PARTIAL, make_folder, replacing, storing, write_durably
 from station.workspace.models import Method, changing_models, shelves
 from station.workspace.names import clean_name, folder_of, name_of
@@ -113,7 +113,7 @@ def unpack(
                 raise StationError(f"{file}: {cause}; pack it again, with this release of the station") from error
             # These go first: where case is ignored, an old `Cup` is the same file as a new `cup`.
             for path in set(mine) - {workspace.root / place for place in files}:
-                patiently(path.unlink)
+                delete(path)
             # The namer last, since it is what makes a new object known.
             for place in sorted(files, key=lambda place: place == _NAMER):
                 make_folder((workspace.root / place).parent)
@@ -173,7 +173,7 @@ def _is_allowed(place: str) -> bool:
 def _scratch(workspace: Workspace) -> Iterator[Path]:
     stage = workspace.root / "models" / PARTIAL
     with storing(stage):
-        shutil.rmtree(stage, ignore_errors=True)
+        delete(stage)
         try:
             make_folder(stage)
             yield stage

@@ -101,7 +101,7 @@ def _table(objects: Sequence[Entry], checks: Mapping[str, Check]) -> Html:
         change = ""
         if entry["previous_score"] is not None:
             change = f"score {found['score']:.0f}, was {entry['previous_score']:.0f}"
-        cells = [_picture(checks[name].picture, name, 56), _lines(name, about), _lines(state, change)]
+        cells = [_picture(checks[name].picture, name, 56), _lines(_breakable(name), about), _lines(state, change)]
         rows.append([*cells, *(_rate(found[kind]) for kind in kinds), found["symmetry"] or "none"])
     return charts.long_table(("", "Object", "Model", *(_KINDS[kind] for kind in kinds), "Symmetry"), rows, shown=40)
 
@@ -109,7 +109,8 @@ def _table(objects: Sequence[Entry], checks: Mapping[str, Check]) -> Html:
 def _rate(rate: Entry | None) -> Html:
     if not rate:
         return _lines("", "none")
-    return _lines(charts.bar(rate["posed"], rate["shown"]), f"{rate['named']} named")
+    bar = charts.bar(rate["posed"], rate["shown"], counts=False)
+    return _lines(bar, f"{rate['posed']} of {rate['shown']}; {rate['named']} named")
 
 
 def _card(entry: Entry, check: Check | None, shelf: Shelf) -> Html:
@@ -146,6 +147,11 @@ def _look_alikes(objects: Sequence[Entry]) -> Iterator[str]:
 def _picture(data: str, words: str, side: int) -> Html:
     source = html.escape(f"data:image/jpeg;base64,{data}")
     return Html(f'<img src="{source}" alt="{html.escape(words)}" width="{side}" style="min-width:{side}px">')
+
+
+def _breakable(name: str) -> Html:
+    """Or one long name without spaces would push the last columns off the page."""
+    return Html(f'<span style="overflow-wrap:anywhere">{pages.escaped(name)}</span>')
 
 
 def _lines(first: str, second: str) -> Html:

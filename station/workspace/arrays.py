@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from station.errors import StationError
+from station.workspace.disks import patiently
 
 Head = dict[str, Any]
 
@@ -38,7 +39,7 @@ def opened(path: Path, version: int | None, command: str = "station train") -> I
     A `version` of None takes any. `command` is what builds the file.
     """
     try:
-        with zipfile.ZipFile(path) as file:
+        with patiently(zipfile.ZipFile, path) as file:
             arrays = Arrays(file)
             head = json.loads(str(arrays["head"]))
             if version not in (head.pop("format"), None):

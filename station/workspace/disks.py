@@ -57,7 +57,8 @@ def _delete(path: Path) -> None:
 
 
 def _is_held(error: OSError) -> bool:
-    return getattr(error, "winerror", None) in _HELD
+    # `open` gives no number of Windows' own, as for a file that is just being replaced.
+    return getattr(error, "winerror", None) in _HELD or (sys.platform == "win32" and error.errno == errno.EACCES)
 
 
 def windows_remedy(error: OSError) -> str | None:
@@ -65,7 +66,7 @@ def windows_remedy(error: OSError) -> str | None:
     if sys.platform == "win32" and isinstance(error.filename, str | Path):
         if error.errno == errno.ENOENT and len(str(Path(error.filename).absolute())) > _LONGEST_FOLDER:
             return "the path may be too long for Windows; enable long paths, or use a folder with a shorter one"
-        if error.errno == errno.EACCES or _is_held(error):
+        if _is_held(error):
             return "close any program that has it or a file in it open, and check its permissions"
     return None
 

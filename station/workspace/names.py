@@ -15,9 +15,14 @@ _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\ufeff")
 """What comes along with a pasted name: no-break spaces, soft hyphens and spaces of no width."""
 
 
+def tidied(name: str) -> str:
+    """Trimmed, and with accents composed, as macOS and Linux spell them differently."""
+    return unicodedata.normalize("NFC", name.translate(_UNSEEN)).strip()
+
+
 def clean_name(name: str) -> str:
-    """The name as it is stored: trimmed, and with accents composed, as macOS and Linux spell them differently."""
-    name = unicodedata.normalize("NFC", name.translate(_UNSEEN)).strip()
+    """The name as it is stored. Raises if no object may have it."""
+    name = tidied(name)
     if not name:
         raise StationError("the object's name is empty; give it a name")
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):

@@ -1,3 +1,5 @@
+import ntpath
+import os
 import re
 
 import pytest
@@ -78,3 +80,11 @@ def test_a_page_replaces_only_a_page(photo, tmp_path):
     with pytest.raises(StationError, match="exists, and is no page"):
         write_page(evaluation, tmp_path / "a.png")
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_photos_on_two_drives_keep_their_whole_paths(photo, tmp_path, monkeypatch):
+    scored = photo("a", "cup", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "commonpath", lambda _: ntpath.commonpath(["C:/a", "D:/b"]))
+        text = page(scored)
+    assert re.findall("<h3>(.*?)</h3>", text) == [str(tmp_path / "a")]

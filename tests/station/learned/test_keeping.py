@@ -9,7 +9,10 @@ def test_a_model_in_use_is_shared_and_one_beyond_the_budget_let_go(learned):
     paths = sorted(learned.workspace.root.glob("models/learned/*.npz"))
     kept = Kept([*paths, None], max(path.stat().st_size for path in paths))
     first, second = kept(0), weakref.ref(kept(1))
-    assert second() and kept(0) is first and not second() and kept(2) is None
+    # Apart, since an assertion holds on to the values in it.
+    assert second()
+    assert kept(0) is first and kept(2) is None
+    assert not second()
 
 
 def test_replaced_models_do_not_wait_for_the_collector(learned):

@@ -1,3 +1,4 @@
+import sys
 import zipfile
 
 import huggingface_hub
@@ -45,6 +46,7 @@ def cut_off(monkeypatch):
     return cut
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
 def test_weights_from_a_folder_need_no_hub(learned_copy, duck, cut_off):
     (folder := learned_copy.workspace.root / "my network").mkdir()
     (folder / FILE).symlink_to(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION))

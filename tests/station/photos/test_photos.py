@@ -1,6 +1,7 @@
 import io
 import os
 import struct
+import sys
 import zlib
 from pathlib import Path
 
@@ -186,6 +187,7 @@ def test_folders_expand_in_natural_order_without_litter(tmp_path):
     assert find_photos([tmp_path], suffixes={".txt"}) == [str(tmp_path / "notes.txt")]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
 def test_an_unreadable_folder_or_a_looping_link_is_one_item_of_its_batch(tmp_path, monkeypatch):
     def scandir(folder, real=os.scandir):
         if str(folder).endswith("locked"):

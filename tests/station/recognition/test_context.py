@@ -73,3 +73,11 @@ def test_mistakes_are_named_and_cost_no_context(places):
         places.recognizer(context="auto")
     places.remove_context("nursery")
     assert list(places.contexts()) == ["Küche/1"]
+
+
+def test_a_table_may_spell_its_photos_and_objects_in_several_ways(lab):
+    (lab.workspace.root / "models" / "learned" / "cup.npz").touch()
+    (lab.workspace.root / "truth.csv").write_text("file,object\na/1.jpg,Cup\na\\1.jpg,CUP\n./a/1.jpg,Jug\n2.jpg,jug\n")
+    counted = lab.learn_context("desk", lab.workspace.root)
+    assert (counted.context.photos, counted.context.counts) == (2, {"cup": 2, "Jug": 2})
+    assert ["names Jug, which no" in note for note in counted.notes] == [True]

@@ -79,3 +79,8 @@ def test_the_command_starts_a_catalogue_and_then_only_checks_it(tmp_path):
     path.write_text(edited := "object,links\nvase,www.a.org")
     checked = CliRunner().invoke(app, line)
     assert (checked.exit_code, path.read_text()) == (1, edited) and "line 2: 'www.a.org'" in checked.output
+
+
+def test_a_pasted_name_finds_its_object(read):
+    catalogue = read("object,date\nTea\xa0cup\u200b,1790\nsau\xadcer,1800")
+    assert [catalogue.entry(name).date for name in ("tea cup", "saucer")] == ["1790", "1800"]

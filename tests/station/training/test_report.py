@@ -1,7 +1,13 @@
 import shutil
+from dataclasses import replace
+from types import SimpleNamespace
 
+from station.answers import Subject
+from station.training.builder import Examinee
+from station.training.checking import self_check
 from station.training.checks import Check, Showing
 from station.training.findings import advice, weak_viewpoints
+from station.training.trial import Trial
 
 
 def test_trained_views_are_never_given_as_left_out(small, report):
@@ -47,3 +53,12 @@ def test_weak_viewpoints_are_where_the_misses_gather(small):
     weak = weak_viewpoints(check)
     assert weak == [((0, 30), (270, 360), 2, 2), ((60, 90), (0, 360), 3, 3)]
     assert "elevation 0° to 30°, table at 270° to 360°; elevation 60° to 90°." in next(advice(check, weak, []))
+
+
+def test_a_scene_with_several_misses_is_shown_once(small_original):
+    [path] = small_original.workspace.root.glob("models/paper/versions/cup/*/trial.npz")
+    trial = Trial.load(path)
+    crowded = replace(trial, photos=[photo._replace(targets=2 * photo.targets) for photo in trial.photos])
+    blind = Examinee(SimpleNamespace(sightings=lambda _: []), lambda _: [], {"cup": Subject(name="cup", model="")})
+    pictures = [showing.picture for showing in self_check("cup", crowded, blind).showings if showing.picture]
+    assert len(pictures) == len(set(pictures)) == 3
