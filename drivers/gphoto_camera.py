@@ -14,6 +14,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from station.drivers.clock import Clock
 from station.drivers.devices import CameraFault, DeviceError, Picture
 from station.drivers.worker import Worker
+from station.errors import install_advice
 
 _SHOWN = (".jpg", ".jpeg")
 _EVENT_MS = 100
@@ -67,7 +68,7 @@ class GPhotoCamera:
             try:
                 import gphoto2
             except ImportError:
-                remedy = 'run pip install ".[dslr]" in the project\'s checkout'
+                remedy = install_advice("dslr")
                 if sys.platform == "win32":
                     remedy = "there is none for Windows, so capture on Linux or macOS, or use `station import`"
                 raise DeviceError(f"{self.name}: needs gphoto2; {remedy}") from None

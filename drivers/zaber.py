@@ -22,6 +22,7 @@ from station.drivers.devices import (
 )
 from station.drivers.guardian import Guardian
 from station.drivers.sent_lights import SentLights
+from station.errors import install_advice
 
 if TYPE_CHECKING:
     from zaber_motion.ascii import Connection, Response
@@ -78,9 +79,7 @@ class ZaberController:
         try:
             from zaber_motion import MotionLibException
         except ImportError:
-            raise DeviceError(
-                f'{self.name}: needs its library; run pip install ".[zaber]" in the project\'s checkout'
-            ) from None
+            raise DeviceError(f"{self.name}: needs its library; {install_advice('zaber')}") from None
         try:
             self._connection = self._opened.enter_context(self._connect(self._port, self._baud))
         except MotionLibException as error:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from station.calibration.pose import Floats
-from station.errors import StationError
+from station.errors import StationError, install_advice
 from station.simulators.shapes import Part
 from station.simulators.textures import Atlas, pack, plain, to_linear
 
@@ -132,9 +132,7 @@ def _read(path: Path) -> list[Part]:
     try:
         import trimesh
     except ImportError as error:
-        raise StationError(
-            f'{path}: reading a mesh needs trimesh; run pip install ".[mesh]" in the project\'s checkout'
-        ) from error
+        raise StationError(f"{path}: reading a mesh needs trimesh; {install_advice('mesh')}") from error
     if not path.is_file():
         raise StationError(f"{path}: no such mesh file; check the path")
     if path.suffix.lower() not in _FORMATS:

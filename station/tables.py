@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from station.calibration.pose import wrap_signed, wrap_turn
-from station.errors import StationError
+from station.errors import StationError, unreadable
 from station.headings import find_header, places_of
 from station.workspace.names import clean_name
 
@@ -120,7 +120,7 @@ def read_table(path: Path, *, required: Sequence[str], optional: Sequence[str] =
     except UnicodeDecodeError as error:
         raise StationError(f'{path}: is not UTF-8 text; save it as "CSV UTF-8"') from error
     except OSError as error:
-        raise StationError(f"{path}: {error.strerror}; check the path and its permissions") from error
+        raise unreadable(path, error) from error
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> bytes:

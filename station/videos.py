@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Self, cast
 import cv2
 import numpy as np
 
-from station.errors import StationError
+from station.errors import StationError, unreadable
 from station.photos import Pixels, find_photos
 from station.threads import WORKERS
 
@@ -116,7 +116,7 @@ class Video:
             stated = _stated_bytes(file)
             file.seek(0)
         except OSError as error:
-            raise StationError(f"{self.path}: {error.strerror}; check the path and its permissions") from error
+            raise unreadable(self.path, error) from error
         if stated is None:
             cause = f"not an {_KINDS} video" if state.st_size else "the file is empty"
             raise StationError(f"{self.path}: {cause}; {_CONVERT}")

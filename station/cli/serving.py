@@ -9,7 +9,7 @@ import typer
 
 from station.cli.console import count, finish, say, workspace_of
 from station.cli.methods import DEFAULT, Method, MethodName, Place, Smallest, say_notes
-from station.errors import StationError
+from station.errors import StationError, install_advice
 from station.threads import WORKERS
 from station.workspace.models import Shelf, shelves
 
@@ -50,7 +50,7 @@ def serve(
     if method != MethodName.paper:
         smallest = smallest or _SMALLEST
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
-        raise StationError('the service needs FastAPI; run pip install ".[serve]" in the project\'s checkout')
+        raise StationError(f"the service needs FastAPI; {install_advice('serve')}")
     from station.service.server import is_loopback, listen, server_of, url_of
 
     workspace = workspace_of(context)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory, gettempdir
 import numpy as np
 
 from station.calibration.pose import Floats
-from station.errors import StationError
+from station.errors import StationError, install_advice
 from station.handheld.judging import GO_ROUND, GOOD_SHARE, LEAST_FRAMES, advice, fault_of, share_of, stretch_of, too_few
 from station.handheld.shots import Shot, choose_shots
 from station.handheld.tripod import Tripod, tripod_of
@@ -57,7 +57,7 @@ def import_handheld(
     """`source` is a clip, or a folder of photos and clips. A bad reconstruction raises, and stores nothing."""
     source, name = Path(source), clean_name(name)
     if not find_spec("pycolmap"):
-        raise StationError('--handheld needs pycolmap; run pip install ".[handheld]" in the project\'s checkout')
+        raise StationError(f"--handheld needs pycolmap; {install_advice('handheld')}")
     listing, held = Listing(), [frame for earlier in workspace.passes(name) for frame in earlier.frames()]
     if not held:
         workspace.check_addition(name, "imported")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from station.errors import StationError
+from station.errors import StationError, unreadable
 from station.photos.damage import require_whole
 from station.photos.depths import Depth, array_of, eight_bit_image
 from station.photos.profiles import profile_of, to_srgb
@@ -120,7 +120,7 @@ def _file(name: str) -> Iterator[BinaryIO]:
         with Path(name).open("rb") as file:
             yield file
     except OSError as error:
-        raise StationError(f"{name}: {error.strerror}; check the path and its permissions") from error
+        raise unreadable(name, error) from error
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from PIL import ExifTags, Image
 
 from station.answers import Answer
-from station.errors import StationError
+from station.errors import StationError, unreadable
 from station.photos import find_photos, read_photo
 from station.recognition.drawing import draw
 from station.workspace.files import write_durably
@@ -26,9 +26,7 @@ def photos_in(path: str) -> list[str]:
     try:
         files = [file for file in find_photos([path]) if file == path or not _PICTURE.search(file)]
     except OSError as error:
-        raise StationError(
-            f"{error.filename or repr(path)}: {error.strerror}; check the path and its permissions"
-        ) from error
+        raise unreadable(error.filename or repr(path), error) from error
     if not files:
         raise StationError(f"{path}: holds no photos; name a folder that does")
     return files

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from station.errors import StationError
+from station.errors import StationError, unreadable
 from station.photos import Depth, Photo, Pixels, as_pixels, find_photos
 from station.progress import Progress, silent
 from station.similarity.looks import Looker, on_paper
@@ -129,7 +129,7 @@ def _files_in(source: str) -> list[str]:
         files = find_photos([source]) + find_videos(source)
         Path(source).stat()
     except OSError as error:
-        raise StationError(f"{source}: {error.strerror}; check the path and its permissions") from error
+        raise unreadable(source, error) from error
     if not files:
         raise StationError(f"{source}: holds no images or videos; name a folder that does")
     return files

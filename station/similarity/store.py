@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from station.errors import StationError
+from station.errors import StationError, unreadable
 from station.similarity.looks import SUMMARY, Detail, Look
 
 VERSION = 5
@@ -54,7 +54,7 @@ class Key:
         try:
             state = Path(file).stat()
         except OSError as error:
-            raise StationError(f"{file}: {error.strerror}; check the path and its permissions") from error
+            raise unreadable(file, error) from error
         return cls(os.fsencode(os.path.realpath(file)), f"{state.st_size} {state.st_mtime_ns}")
 
 

@@ -11,7 +11,7 @@ from threading import Lock
 from typing import Any
 from uuid import uuid4
 
-from station.errors import StationError
+from station.errors import StationError, install_advice
 from station.progress import Progress
 from station.training.tasks import Failure, Result, Tasks, attempt
 from station.workspace.disks import delete
@@ -41,7 +41,7 @@ class Cluster:
 
     def __init__(self, shelf: Shelf, address: str, progress: Progress) -> None:
         if not find_spec("distributed"):
-            raise StationError('--scheduler needs Dask; run pip install ".[cluster]" in the project\'s checkout')
+            raise StationError(f"--scheduler needs Dask; {install_advice('cluster')}")
         self._shelf, self._address, self._progress = shelf, address, progress
         self._job = _Job(str(shelf.workspace.root.absolute()), shelf.method, shelf.grey, _release(), uuid4().hex)
         self._client: Any = None
