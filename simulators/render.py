@@ -6,6 +6,7 @@ from statistics import NormalDist
 import cv2
 import numpy as np
 
+import station.compiling  # noqa: F401
 from station.calibration.camera import Intrinsics
 from station.calibration.pose import Floats, centre_of, rotation
 from station.simulators import raster

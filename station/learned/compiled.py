@@ -2,4 +2,6 @@
 
 import numba
 
+import station.compiling  # noqa: F401
+
 compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+import station.compiling  # noqa: F401
 from station.answers import Claim, Sighting, Subject
 from station.paper.canvas import Scope
 from station.paper.likelihood import Words

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.cluster.vq import kmeans, vq
 
+import station.compiling  # noqa: F401
 from station.calibration.pose import Floats
 from station.paper.features import CELLS, STEPS, Floats32
 from station.paper.model import NODE_DEG, PEAK_STEPS, RING, WEIGHT_STEPS, Level, Model, Sketches

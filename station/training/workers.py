@@ -32,7 +32,9 @@ class Threads:
     def run(self, title: str, calls: Mapping[str, Callable[[Tasks], Result]]) -> Iterator[tuple[str, Result | Failure]]:
         self._alone = min(self._count, len(calls)) <= 1
         if self._alone:
-            yield from ((name, attempt(name, call, self._tasks)) for name, call in calls.items())
+            for done, (name, call) in enumerate(calls.items()):
+                self._progress(title, done, len(calls))
+                yield name, attempt(name, call, self._tasks)
             return
         names = {self._pool.submit(attempt, name, call, self._tasks): name for name, call in calls.items()}
         self._progress(title, 0, len(calls))

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+import station.compiling  # noqa: F401
 from station.calibration.pose import Floats
 from station.threads import in_threads
 from station.views.cameras import Camera
