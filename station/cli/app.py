@@ -28,7 +28,12 @@ from station.shell import expanded
 from station.workspace.disks import windows_remedy
 
 # Plain help: drawing it with rich would take longer than all the rest.
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
 for group in (rig, calibrate, frames, training, models, identifying, contexts, packs, serving, texture, similar):
     app.add_typer(group.commands)
 
@@ -46,7 +51,11 @@ def root(
     context: typer.Context,
     workspace: Annotated[
         Path,
-        typer.Option(envvar="STATION_WORKSPACE", file_okay=False, help="The folder of settings, frames and models."),
+        typer.Option(
+            envvar="STATION_WORKSPACE",
+            file_okay=False,
+            help="The folder of settings, frames and models. Give it before the command.",
+        ),
     ] = Path(),
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -54,7 +63,11 @@ def root(
 ) -> None:
     """Scan objects on a turntable, then find them and their pose in photos.
 
+    The usual order is init, check, calibrate, capture (or import), train, recognize. Each command has its own --help.
+
+    \b
     Example: station demo
+    Example: station --workspace museum list
     """
     context.obj = workspace
 
@@ -74,6 +87,8 @@ def main() -> None:
     if sys.platform == "win32":
         # Typer's own expansion takes every word for a pattern, so it could change a name or a note.
         _expand_lists(command)
+        # Its installer for PowerShell sets the user's execution policy to Unrestricted, unasked.
+        command.params = [each for each in command.params if each.name != "install_completion"]
         words = [str(Path.home() / word[2:]) if word[:2] in ("~/", "~\\") else word for word in sys.argv[1:]]
     try:
         command(words, prog_name="station")

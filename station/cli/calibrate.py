@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from station.cli import calibrations
 from station.cli.capturing import HomeArm, may_home, rig_progress
-from station.cli.console import AsJson, count, finish, say, shown_progress, workspace_of
+from station.cli.console import AsJson, as_note, say, shown_progress, workspace_of
 from station.errors import StationError
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ calibrate = typer.Typer(
     help="Measure the camera and the rig with a printed board.\n\nExample: station calibrate board",
 )
 commands.add_typer(calibrate, name="calibrate")
+calibrate.add_typer(calibrations.commands)
 
 Spec = Annotated[
     str | None,
@@ -47,7 +49,7 @@ def print_board(
     spec: Spec = None,
     paper: Annotated[Paper | None, typer.Option(case_sensitive=False, help="Only this size of paper.")] = None,
 ) -> None:
-    """Write a board to print at true size, as PDFs for A4 and Letter.
+    """Write a board to print, as PDFs for A4 and Letter.
 
     Example: station calibrate board --paper a4
     """
@@ -114,7 +116,7 @@ def rig(
     ruler: Ruler = 100,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the table's and the arm's axes, ratios and backlash, and the camera's mount.
+    """Measure the axes, ratios, backlash and camera mount.
 
     The board or the markers must lie untouched on the table. The rig takes up to 5 minutes, and measures the lens too.
     Exits with 1, naming the setting to change, if an axis runs backwards, slips or has the wrong ratio.
@@ -148,68 +150,10 @@ def rig(
     if before:
         from station.calibrating.summary import camera_move
 
-        with _as_note():
+        with as_note():
             old = (earlier := store.rig(before)).result
             if earlier.simulated == saved.simulated and not old.faults and (move := camera_move(old.geometry, result)):
                 say(f"note: the camera's pose differs from {before} by {move[0]:.2f} degrees and {move[1]:.1f} mm")
-
-
-@calibrate.command()
-def apply(
-    context: typer.Context,
-    name: Annotated[
-        str | None, typer.Argument(help="As `calibrate list` shows it.  [default: the current one]")
-    ] = None,
-    objects: Annotated[list[str] | None, typer.Option("--object", help="Only this object; may be repeated.")] = None,
-) -> None:
-    """Give earlier captures the poses of a calibration. No frame changes.
-
-    A capture whose own frames contradict it keeps the poses that it had.
-
-    Example: station calibrate apply rig-2 --object cup
-    """
-    from station.capture.applying import apply_calibration
-
-    with shown_progress() as progress:
-        result = apply_calibration(workspace_of(context), name, objects=objects or (), progress=progress)
-    if result.passes:
-        say("Next: station train")
-    finish(f"{result.name} gives the poses of {count(len(result.passes), 'capture')}", result.problems)
-
-
-@calibrate.command("list")
-def list_calibrations(context: typer.Context) -> None:
-    """Show the stored calibrations; * marks the current ones.
-
-    Example: station calibrate list
-    """
-    from station.calibrating.store import Calibrations
-    from station.calibrating.summary import as_json
-
-    store = Calibrations(workspace_of(context))
-    current = store.current_name("camera"), store.current_name("rig")
-    if not (names := store.names("camera") + store.names("rig")):
-        say(f"{store.folder.absolute()} holds no calibrations yet; start with `station calibrate board`")
-    for name in names:
-        with _as_note():
-            saved = store.rig(name) if name.startswith("rig") else store.camera(name)
-            figures = as_json(saved.result)
-            fit = "from a file" if figures["rms_px"] is None else f"RMS {figures['rms_px']:.3f} px"
-            marks = ", faulty" * bool(figures.get("faults")) + ", simulated" * saved.simulated
-            size = f"{figures['width']} x {figures['height']}"
-            print(f"{'*' if name in current else ' '} {name:<10} {saved.made:%Y-%m-%d %H:%M} UTC  {size}, {fit}{marks}")
-
-
-@calibrate.command()
-def use(context: typer.Context, name: Annotated[str, typer.Argument(help="As `calibrate list` shows it.")]) -> None:
-    """Make an earlier calibration the current one.
-
-    Example: station calibrate use rig-2
-    """
-    from station.calibrating.store import Calibrations
-
-    Calibrations(workspace_of(context)).use(name)
-    print(f"{name} is now current")
 
 
 def _on_the_rig(context: typer.Context, kind: str, board: "Board", home_arm: bool, as_json: bool) -> "Saved[Any]":
@@ -232,15 +176,6 @@ def _board(spec: str | None, ruler_mm: float = 100) -> "Board":
         return parse_board(DEFAULT_BOARD if spec is None else spec).scaled(ruler_mm / RULER_MM)
     except StationError as error:
         raise typer.BadParameter(str(error), param_hint="--board") from error
-
-
-@contextmanager
-def _as_note() -> Iterator[None]:
-    """One damaged calibration does not hide the others."""
-    try:
-        yield
-    except StationError as error:
-        say(f"note: {error}")
 
 
 @contextmanager

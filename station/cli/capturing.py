@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from station.cli.console import say, shown_progress, workspace_of
+from station.cli.objects import object_names
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.shell import quoted
@@ -27,7 +28,10 @@ HomeArm = Annotated[bool, typer.Option("--home-arm", help="You are watching, so 
 @commands.command()
 def capture(
     context: typer.Context,
-    name: Annotated[str | None, typer.Option("--object", metavar="NAME", help="The object on the table.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--object", metavar="NAME", autocompletion=object_names, help="The object on the table."),
+    ] = None,
     step: Annotated[
         float | None, typer.Option(metavar="DEGREES", help="Between views.  [default: that of station.yaml]")
     ] = None,
@@ -69,8 +73,9 @@ def capture(
     """Photograph an object from every side. The same command again resumes.
 
     \b
-    Example: station capture --object cup --step 15
-    Example: station capture --object cup --size 120x95 --note accession=1923/45
+    Example: station capture --object cup
+    Example: station capture --object duck --step 15 --size 120x95 --dry-run
+    Example: station capture --object cup --note accession=1923/45
     Example: station capture --object cup --flipped
     Example: station capture --object cup --flipped --pass "on its side"
     """
@@ -139,7 +144,7 @@ def _capture_empty(
     workspace: "Workspace", rig: "Rig", like: str | None, step: float | None, request: "Request"
 ) -> None:
     from station.capture.applying import rejoin
-    from station.capture.errands import capture_empty
+    from station.capture.empty import capture_empty
 
     with rig_progress(rig) as progress:
         held = capture_empty(workspace, rig, like=like, step=step, request=request, progress=progress)
@@ -219,3 +224,5 @@ def _print_result(workspace: "Workspace", result: "Captured") -> None:
         say("For yet another resting position, add --pass LABEL.")
     if held.info.test:
         say(f"Next: station evaluate {quoted(str(held.files_folder))}")
+    elif result.taken:
+        say("Next: capture another object, or run: station train")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from station.errors import StationError
 from station.progress import Progress
 
 if TYPE_CHECKING:
@@ -43,6 +44,24 @@ def finish(summary: str | None, problems: list[str]) -> None:
         print(f"{summary}; {count(len(problems), 'error')}" if problems else summary)
     if problems:
         raise typer.Exit(1)
+
+
+@contextmanager
+def noting(problems: list[str]) -> Iterator[None]:
+    """One item's failure does not stop the batch."""
+    try:
+        yield
+    except StationError as error:
+        problems.append(str(error))
+
+
+@contextmanager
+def as_note() -> Iterator[None]:
+    """A failure beside the command's job does not fail the command."""
+    try:
+        yield
+    except StationError as error:
+        say(f"note: {error}")
 
 
 @contextmanager

@@ -4,13 +4,13 @@ import json
 import math
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.console import AsJson, count, finish, say, shown_progress
+from station.cli.console import AsJson, count, finish, noting, say, shown_progress
 from station.cli.methods import DEFAULT, Camera, Grey, Method, Place, Roll, Scale, Smallest, recognizer_of
 from station.errors import StationError
 
@@ -47,7 +47,7 @@ def recognize(
         Path | None, typer.Option(file_okay=False, help="A folder for pictures with names, outlines and pose axes.")
     ] = None,
 ) -> None:
-    """Find trained objects and their poses in photos, or when they appear in videos.
+    """Find trained objects and their poses in photos or videos.
 
     \b
     Example: station recognize desk.jpg --draw found
@@ -68,7 +68,7 @@ def recognize(
     files: list[str] = []
     problems: list[str] = []
     for path in photos:
-        with _noting(problems):
+        with noting(problems):
             files += _files_in(path)
     answers: Iterable[Answer | VideoAnswer] = ()
     if not together:
@@ -79,7 +79,7 @@ def recognize(
     pictures = iter(picture_paths(named, draw) if draw else [])
     for answer in answers:
         picture = None if is_video(answer.file) else next(pictures, None)
-        with _noting(problems):
+        with noting(problems):
             if not isinstance(answer, Answer):
                 _draw_video(answer, draw, named)
             elif answer.error is not None:
@@ -112,7 +112,9 @@ def evaluate(
 ) -> None:
     """Score recognition against known answers.
 
-    Example: station evaluate scenes --min-class 95 --min-pose 80 --report scenes.html
+    \b
+    Example: station evaluate scenes --report scenes.html
+    Example: station evaluate scenes --min-class 95 --min-pose 80
     """
     from station.evaluation import evaluate, write_page
 
@@ -216,11 +218,3 @@ def _turns(text: str, photos: int) -> list[float]:
     raise typer.BadParameter(
         f"give the degrees from each photo to the next, or all {photos} table angles with commas", param_hint="--turn"
     )
-
-
-@contextmanager
-def _noting(problems: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except StationError as error:
-        problems.append(str(error))

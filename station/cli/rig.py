@@ -74,7 +74,9 @@ def check(
 
 @commands.command()
 def home(context: typer.Context) -> None:
-    """Home the axes that have switches, and bring the arm to its start. Stand by.
+    """Home the rig, and bring the arm to its start.
+
+    Stand by. An axis with no home switch is not homed.
 
     Example: station home
     """
@@ -98,7 +100,9 @@ def jog(
         float | None, typer.Option(metavar="DEGREES", help="Move an arm with no switch by this much, from anywhere.")
     ] = None,
 ) -> None:
-    """Move table and arm, homing them first if they have switches. Stand by.
+    """Move table and arm to given angles.
+
+    Stand by. Those with home switches home first.
 
     Example: station jog --arm 45 --table 90
     """
@@ -125,7 +129,9 @@ def snapshot(
     file: Annotated[
         Path, typer.Argument(dir_okay=False, help="Gets the camera's file type, and a number if it exists.")
     ] = Path("snapshot.png"),
-    light: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the first]")] = None,
+    light: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of station.yaml's lights.  [default: the first]")
+    ] = None,
     table: Table = None,
     arm: Arm = None,
 ) -> None:

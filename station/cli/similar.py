@@ -30,7 +30,7 @@ def similar(
         ),
     ] = None,
 ) -> None:
-    """Rank images, or the shots of videos, by their likeness to a query.
+    """Rank images or video shots by their likeness to a query.
 
     The first run indexes the files. Later ones read only what is new or changed.
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from station.cli.console import AsJson, finish, say, shown_progress, workspace_of
+from station.cli.console import AsJson, finish, noting, say, shown_progress, workspace_of
 from station.cli.methods import DEFAULT, MethodName
 from station.errors import StationError
 
@@ -41,7 +41,7 @@ def train(
     bits: Bits = None,
     as_json: AsJson = False,
 ) -> None:
-    """Learn classes of texture, and report the cross-validated accuracy.
+    """Learn classes of texture, and report their accuracy.
 
     Example: station texture train grades
     """
@@ -79,10 +79,8 @@ def classify(
     files: list[str] = []
     problems: list[str] = []
     for path in photos:
-        try:
+        with noting(problems):
             files += photos_in(path)
-        except StationError as error:
-            problems.append(str(error))
     pictures = picture_paths(files, maps) if maps else [None] * len(files)
     with shown_progress() as progress:
         classifier = TextureClassifier(workspace_of(context), method=method.value, bits=bits, progress=progress)

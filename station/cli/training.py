@@ -9,11 +9,10 @@ import typer
 
 from station.cli.console import AsJson, count, finish, say, shown_progress, workspace_of
 from station.cli.methods import DEFAULT, Grey, Method, check_grey
+from station.cli.objects import Name, object_names
 from station.errors import StationError
 
 commands = typer.Typer()
-
-Name = Annotated[str, typer.Argument(metavar="OBJECT", show_default=False)]
 
 
 @commands.command()
@@ -29,7 +28,11 @@ def train(
     ] = None,
     accept: Annotated[
         list[str] | None,
-        typer.Option(metavar="OBJECT", help="Use its newest model even if that is worse; may be repeated."),
+        typer.Option(
+            metavar="OBJECT",
+            autocompletion=object_names,
+            help="Use its newest model even if that is worse; may be repeated.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -87,7 +90,9 @@ def restore(context: typer.Context, name: Name, method: Method = DEFAULT, grey: 
 
 @commands.command()
 def rename(
-    context: typer.Context, name: Name, new: Annotated[str, typer.Argument(metavar="NEW_NAME", show_default=False)]
+    context: typer.Context,
+    name: Name,
+    new: Annotated[str, typer.Argument(metavar="NEW_NAME", help="Any name that no other object has.")],
 ) -> None:
     """Rename an object in its frames, models and contexts.
 
@@ -105,7 +110,7 @@ def remove(
     name: Name,
     yes: Annotated[bool, typer.Option("--yes", help="Delete its frames without asking.")] = False,
 ) -> None:
-    """Delete an object: its frames, models and counts.
+    """Delete an object from the frames, models and contexts.
 
     Example: station remove cup
     """
