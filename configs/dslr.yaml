@@ -1,5 +1,5 @@
 # A turntable, a camera arm and two lamps on GRBL 1.1, with a still camera on USB.
-# It needs gphoto2, on Linux or macOS: pip install 'turntable-station[dslr]'
+# It needs gphoto2, on Linux or macOS: in the checkout, pip install ".[dslr]"
 # Nothing moves until the arm's three empty values are filled in. Then run `station check`.
 # The drivers have met no physical hardware yet: stay by the rig, with nothing of value on it, for the first run.
 #

@@ -1,5 +1,5 @@
 # A turntable and a camera arm on Zaber rotary stages, with a camera that OpenCV can open.
-# It needs the vendor's library, and no network: pip install 'turntable-station[zaber]'
+# It needs the vendor's library, and no network: in the checkout, pip install ".[zaber]"
 # Nothing moves until the arm's three empty values are filled in. Then run `station check`.
 # The drivers have met no physical hardware yet: stay by the rig, with nothing of value on it, for the first run.
 # Set each stage's acceleration, and limits that allow a whole turn from home, in Zaber Launcher.
