@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from station.drivers.clock import Clock, SystemClock
-from station.drivers.devices import DeviceError, LinkLost, MotionAlarm
+from station.drivers.devices import ControllerReset, DeviceError, LinkLost, MotionAlarm
 from station.drivers.guardian import LastWords
 from station.drivers.serial_link import OpenPort, SerialLink, open_serial
 
@@ -88,6 +88,9 @@ class Board(ABC):
                 return answer
             previous = answer
         raise self._garbled()
+
+    def _lost_position(self) -> ControllerReset:
+        return ControllerReset(f"{self.name}: it restarted and has lost its position; check its power supply and cable")
 
     def _garbled(self) -> LinkLost:
         return LinkLost(f"{self.name}: its replies keep changing; check the cable, and that nothing else uses the port")

@@ -36,6 +36,9 @@ class MotionAlarm(DeviceError):
 
 RECOVERABLE = (DeviceTimeout, LinkLost, CameraFault, ControllerReset)
 
+SIMULATOR_MARK = "SIMULATED"
+"""Every simulated device has this in its `identity`, so that it cannot pass for a real one."""
+
 Prompt = Callable[[str], None]
 """Gives the operator an instruction, and returns once it is carried out."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from station.drivers.board import REPLY_S, TRIES, Board
-from station.drivers.devices import ControllerReset, DeviceError, DeviceTimeout, MotionAlarm
+from station.drivers.devices import DeviceError, DeviceTimeout, MotionAlarm
 from station.drivers.grbl.replies import Report, Vector, explain, is_alarm, is_banner, parse_report
 
 BOOT_S = 3.0
@@ -78,7 +78,7 @@ class GrblTalk(Board):
         self._seeking = False
         if self._agreed(lambda: any(self._report([]).machine or ())):
             return self._alarmed("was stopped by its reset button; find out why")
-        return ControllerReset(f"{self.name}: it restarted and has lost its position; check its power supply and cable")
+        return self._lost_position()
 
     def _wake(self, clear_alarm: bool) -> list[str]:
         """Wait for a board that was just opened. Returns what it said from its banner on."""

@@ -11,7 +11,15 @@ from functools import partial
 
 from station.drivers.board import REPLY_S, TRIES, Board
 from station.drivers.clock import Clock
-from station.drivers.devices import AxisSpec, ControllerReset, DeviceError, DeviceTimeout, LightSpec, LinkLost
+from station.drivers.devices import (
+    AxisSpec,
+    ControllerReset,
+    DeviceError,
+    DeviceTimeout,
+    LightSpec,
+    LinkLost,
+    MotionAlarm,
+)
 from station.drivers.guardian import LastWords
 from station.drivers.marlin import replies
 from station.drivers.marlin.replies import Words, numbered
@@ -21,6 +29,8 @@ from station.drivers.serial_link import OpenPort, open_serial
 BOOT_S = 3.0
 HOMING_S = 300.0
 BRAKING_S = 10.0
+SILENT_S = 60.0
+"""Silence looks like a halt, which needs an operator. So a board that may only be late gets this long to show it."""
 LEG_S = 1.0
 """Marlin has no gentle stop. So a long move is fed in legs this long, one ahead, and stopping is feeding no more."""
 ROUNDING_DEG = 0.006
@@ -52,7 +62,7 @@ class MarlinController(Board):
         self._axes: list[str] = []
         self._settings: dict[str, Words] = {}
         self._number = _FIRST_LINE
-        self._greeted = False
+        self._greeted = self._may_be_late = False
 
     def axis(self, spec: AxisSpec) -> "MarlinAxis":
         self._axes.append(spec.axis)
@@ -102,10 +112,10 @@ class MarlinController(Board):
         """Send a line once, wait until it is done, and return what the board said meanwhile."""
         answer: list[str] = []
         sending = self._next(line)
-        for attempt in range(TRIES):
+        for wait_s in (timeout_s, *[REPLY_S] * (TRIES - 2), SILENT_S if self._may_be_late else REPLY_S):
             self._link.send((sending + self._next(f"M118 sync {self._number + 1}")).encode("ascii"))
             sending = ""
-            for reply in self._link.lines(REPLY_S if attempt else timeout_s):
+            for reply in self._link.lines(wait_s):
                 self._raise_on_fault(reply)
                 if reply != f"sync {self._number}":
                     answer.append(reply)
@@ -122,6 +132,10 @@ class MarlinController(Board):
             f"{self.name}: no Marlin answers; check its port and baud in station.yaml, and restart it if it has halted"
         )
 
+    def _alarmed(self, cause: str) -> MotionAlarm:
+        self._may_be_late = False
+        return super()._alarmed(cause)
+
     def _next(self, line: str) -> str:
         self._number += 1
         return numbered(self._number, line.partition(";")[0].strip())
@@ -137,7 +151,7 @@ class MarlinController(Board):
             raise self._alarmed(cause)
         last = replies.last_line(line)
         if line == "start" or (last is not None and last < _FIRST_LINE):
-            raise ControllerReset(f"{self.name}: it restarted and has lost its position; check its power and cable")
+            raise self._lost_position()
         if last is not None:
             raise LinkLost(f"{self.name}: a command arrived damaged; check the cable, or try a lower baud")
 
@@ -156,7 +170,7 @@ class MarlinController(Board):
         return position
 
     def _greet(self, clear_alarm: bool) -> None:
-        self._greeted = False
+        self._greeted = self._may_be_late = False
         first = next((line for line in self._link.lines(BOOT_S) if line == "start" or replies.alarm_in(line)), "")
         self.restarted = first == "start"
         if not self.restarted:
@@ -170,7 +184,7 @@ class MarlinController(Board):
                 self.restarted |= last < _FIRST_LINE
                 break
         self._come_to_rest()
-        self._greeted = True
+        self._greeted = self._may_be_late = True
         about = self._agreed(lambda: [line for line in self.command("M115") if line.startswith("FIRMWARE_NAME:")])
         self.identity = "".join(about).removeprefix("FIRMWARE_NAME:").partition(" SOURCE_CODE_URL")[0]
         # Motors would otherwise go off after two minutes at rest, in silence.

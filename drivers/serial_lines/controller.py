@@ -70,7 +70,7 @@ class SerialController(Board):
             list(self._replies(QUIET_S))
         # With no `done`, a count of nought may be an arrival or a restart.
         if not any(place) and not (done and self._at(axis, place, target)):
-            raise self._reset()
+            raise self._lost_position()
         if not self._at(axis, place, target):
             raise self._alarmed(f"{axis} stopped at {_shown(place)} instead of {_shown(target)}; look for a collision")
         self.resting[axis] = place
@@ -82,7 +82,7 @@ class SerialController(Board):
         for axis, resting in self.resting.items():
             if not self._at(axis, place := self._read(axis, expected=resting), resting):
                 if not any(place):
-                    raise self._reset()
+                    raise self._lost_position()
                 raise self._alarmed(f"{axis} went from {_shown(resting)} to {_shown(place)} by itself; look at the rig")
 
     def command(self, line: str) -> None:
@@ -142,13 +142,10 @@ class SerialController(Board):
             if search(self.lines.alarm, line):
                 raise self._alarmed(f"says {line!r}; look for a collision or a pressed stop button")
             if search(self.lines.banner, line):
-                raise self._reset()
+                raise self._lost_position()
             if search(self.lines.error, line) and not self._closing:
                 raise DeviceError(f"{self.name}: refused a command with {line!r}; check its lines in station.yaml")
             yield line
-
-    def _reset(self) -> ControllerReset:
-        return ControllerReset(f"{self.name}: it restarted and has lost its position; check its power supply and cable")
 
     def _greet(self, clear_alarm: bool) -> None:
         banner = next((line for line in self._link.lines(self.lines.boot_s) if search(self.lines.banner, line)), None)
