@@ -28,7 +28,7 @@ from station.capture.request import Request
 from station.capture.run import capture
 from station.rig.schema import Config
 from station.rig.simulated import SimulatedRig, simulated_settings
-from station.simulators.mesh import load_mesh
+from station.simulators.mesh_files import load_mesh
 from station.simulators.objects import built_in
 from station.views.joining import join_passes
 from station.views.posed import views_of

@@ -19,7 +19,7 @@ from scipy.spatial.transform import Rotation
 
 from station.calibration.pose import Pose
 from station.photos import encode_png
-from station.simulators.mesh import load_mesh
+from station.simulators.mesh_files import load_mesh
 from station.simulators.objects import built_in
 from station.simulators.render import BRIGHT, DARK, expose, framing, orbit
 from station.simulators.studio import BACKDROPS, TABLES, Studio

@@ -1,6 +1,5 @@
 """Printed boards and loose markers as a camera sees them, true to a small fraction of a pixel."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 import cv2
@@ -12,8 +11,10 @@ from station.calibration.boards import Board
 from station.calibration.camera import Intrinsics
 from station.calibration.pose import Floats
 
-PAPER, INK = 0.85, 0.08
+_PAPER, _INK, _BACKDROP = 0.85, 0.08, 0.35
 """Shades, from 0 to 1."""
+_NOISE = 2.0
+"""In grey levels."""
 
 Plane = NDArray[np.float32]
 
@@ -33,20 +34,14 @@ def photograph_board(
     camera_from_board: Floats,
     intrinsics: Intrinsics,
     *,
-    board_from_markers: Mapping[int, Floats] | None = None,
-    backdrop: float = 0.35,
     blur_px: float = 0.7,
-    noise: float = 2.0,
     rng: np.random.Generator | None = None,
 ) -> NDArray[np.uint8]:
-    """A grey picture. Transforms are 4 x 4, in millimetres; `noise` is in grey levels, and needs `rng`."""
-    image = np.full((intrinsics.height, intrinsics.width), backdrop, np.float32)
-    for marker, board_from_marker in (board_from_markers or {0: np.eye(4)}).items():
-        shade, cover = draw_board(board, camera_from_board @ board_from_marker, intrinsics, marker)
-        image = image * (1 - cover) + shade
-    levels = 255 * (cv2.GaussianBlur(image, (0, 0), blur_px) if blur_px else image)
+    """A grey picture, for a 4 x 4 transform in millimetres. With `rng` it has noise."""
+    shade, cover = draw_board(board, camera_from_board, intrinsics)
+    levels = 255 * cv2.GaussianBlur(_BACKDROP * (1 - cover) + shade, (0, 0), blur_px)
     if rng is not None:
-        levels = levels + noise * rng.standard_normal(levels.shape, np.float32)
+        levels = levels + _NOISE * rng.standard_normal(levels.shape, np.float32)
     return np.asarray(np.clip(np.rint(levels), 0, 255), np.uint8)
 
 
@@ -55,7 +50,7 @@ def _rays(intrinsics: Intrinsics) -> Floats:
     """(H + 1, W + 1, 2): where the pixels' corners look, at a depth of 1."""
     grid = np.dstack(np.meshgrid(np.arange(intrinsics.width + 1.0), np.arange(intrinsics.height + 1.0))) - 0.5
     seen = (grid - (intrinsics.cx, intrinsics.cy)) / (intrinsics.fx, intrinsics.fy)
-    return np.asarray(_undistorted(seen, *(intrinsics.distortion or (0.0,) * 5)))
+    return np.asarray(_undistorted(seen, *intrinsics.terms[4:]))
 
 
 @numba.njit(cache=True, nogil=True)
@@ -79,9 +74,9 @@ def _cells(board: Board, marker: int) -> tuple[Floats, Floats, Floats]:
     ink = board.ink(marker).round(9)
     paper = ink[:, 2:].max(axis=0) + (board.square_mm / 2 or board.marker_mm / 4)
     xs, ys = (np.unique([*ink[:, axis::2].ravel(), -paper[axis], paper[axis]]) for axis in (0, 1))
-    shades = np.full((len(xs) - 1, len(ys) - 1), PAPER)
+    shades = np.full((len(xs) - 1, len(ys) - 1), _PAPER)
     for (x0, x1), (y0, y1) in zip(np.searchsorted(xs, ink[:, ::2]), np.searchsorted(ys, ink[:, 1::2]), strict=True):
-        shades[x0:x1, y0:y1] = INK
+        shades[x0:x1, y0:y1] = _INK
     return xs, ys, shades
 
 

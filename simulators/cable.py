@@ -6,9 +6,6 @@ from typing import Protocol
 from station.simulators.faults import ALARMS, Fault, Faults, Kind
 from station.simulators.steppers import Steppers
 
-MARK = "SIMULATED"
-"""Every simulated device has this in the identity that it gives its driver."""
-
 _REPLY_KINDS: tuple[Kind, ...] = ("lost_reply", "garbled_reply", "late_reply")
 
 
@@ -85,6 +82,8 @@ class FaultyBoard:
         self._carry()
 
     def _due(self) -> Fault | None:
+        if not self._faults.waiting:
+            return None
         kinds: list[Kind] = ["reset", "unplug_port", "alarm"]
         if self.firmware.steppers.moving:
             kinds.append("collision")

@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-from station.simulators.cable import MARK
+from station.drivers.devices import SIMULATOR_MARK
 from station.simulators.faults import CameraHealth, Faults
 from station.simulators.render import expose
 from station.simulators.world import World
 
 FOLDER = "/store_00010001/DCIM/100STILL"
-MODEL = f"Still camera {MARK}"
+MODEL = f"Still camera {SIMULATOR_MARK}"
 
 _EXIF_MODEL = 0x0110
 

@@ -5,7 +5,7 @@ rig = simulated_rig(kind="marlin", faults=[Fault("reset", at_s=40), Fault("lost_
 
 import math
 import random
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,9 +13,8 @@ BoardKind = Literal["lost_reply", "garbled_reply", "late_reply", "reset", "unplu
 CameraKind = Literal["unplug_camera", "freeze_camera"]
 Kind = BoardKind | CameraKind
 
-BOARD_KINDS: tuple[Kind, ...] = get_args(BoardKind)
 CAMERA_KINDS: tuple[Kind, ...] = get_args(CameraKind)
-KINDS = (*BOARD_KINDS, *CAMERA_KINDS)
+KINDS: tuple[Kind, ...] = (*get_args(BoardKind), *CAMERA_KINDS)
 ALARMS: tuple[Kind, ...] = ("alarm", "collision")
 
 
@@ -42,10 +41,10 @@ class Fault:
         return self.kind not in ALARMS and math.isfinite(self.duration_s)
 
 
-def random_faults(seed: int, count: int, within_s: float, kinds: Sequence[Kind] = KINDS) -> list[Fault]:
+def random_faults(seed: int, count: int, within_s: float) -> list[Fault]:
     """At random moments, each lasting from half a second to ten."""
     rng = random.Random(seed)
-    return [Fault(rng.choice(kinds), rng.uniform(0, within_s), duration_s=rng.uniform(0.5, 10)) for _ in range(count)]
+    return [Fault(rng.choice(KINDS), rng.uniform(0, within_s), duration_s=rng.uniform(0.5, 10)) for _ in range(count)]
 
 
 class Faults:

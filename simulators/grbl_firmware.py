@@ -6,10 +6,11 @@ Left out: arcs, jogging, probing, overrides, sleep, start-up blocks and coordina
 import math
 from collections.abc import Mapping, Sequence
 
-from station.simulators.cable import MARK
+from station.drivers.devices import SIMULATOR_MARK
 from station.simulators.grbl_language import RIG_SETTINGS, Refusal, listed, parse_block, parse_setting, significant
-from station.simulators.grbl_machine import AXES, PLANNER_BLOCKS, Alarm, Machine, Waiting
+from station.simulators.grbl_machine import AXES, PLANNER_BLOCKS, Alarm, Machine
 from station.simulators.steppers import Motor, Steppers
+from station.simulators.waiting import Waiting, until
 from station.simulators.world import Quantity
 
 BUFFER_BYTES = 128
@@ -128,7 +129,7 @@ class FakeGrbl:
             self._say("[MSG:'$H'|'$X' to unlock]")
         line = ""
         while True:
-            yield from machine.until(lambda: self._buffer and not machine.steppers.held)
+            yield from until(lambda: self._buffer and not machine.steppers.held)
             if (letter := chr(self._buffer.pop(0))) not in "\r\n":
                 line += letter
                 continue
@@ -184,7 +185,7 @@ class FakeGrbl:
         if line == "$$":
             return listed(machine.settings)
         if line == "$I":
-            return [f"[VER:1.1h.20190830:{MARK}]", f"[OPT:V,{PLANNER_BLOCKS},{BUFFER_BYTES}]"]
+            return [f"[VER:1.1h.20190830:{SIMULATOR_MARK}]", f"[OPT:V,{PLANNER_BLOCKS},{BUFFER_BYTES}]"]
         if line == "$#":
             unused = dict.fromkeys(("G55", "G56", "G57", "G58", "G59", "G28", "G30"), (0.0, 0.0, 0.0))
             stored: dict[str, Sequence[float]] = {"G54": machine.g54, **unused, "G92": machine.g92}

@@ -1,17 +1,15 @@
 """What GRBL does with a block of G-code or a homing command. `grbl_firmware` puts it on a serial line."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from station.simulators.grbl_language import START_MODES, Block, Refusal
 from station.simulators.steppers import Motor, Move, Steppers, Steps
+from station.simulators.waiting import Waiting, until
 from station.simulators.world import LAMP_RISE_S, Quantity
 
 AXES = "XYZ"
 PLANNER_BLOCKS = 15
-
-Waiting = Iterator[float]
-"""Work that takes time. It yields the moment at which to go on; infinity means "when anything changes"."""
 
 
 class Alarm(Exception):
@@ -63,10 +61,6 @@ class Machine:
         dark_laser = self.settings[32] and (self.modes["motion"] == "G0" or spindle == "M4")
         return 0 if spindle == "M5" or dark_laser else min(self.speed, self.settings[30])
 
-    def until(self, done: Callable[[], object]) -> Waiting:
-        while not done():
-            yield math.inf
-
     def pause(self, seconds: float) -> Waiting:
         end = self.now + seconds
         while self.now < end:
@@ -103,7 +97,7 @@ class Machine:
         if moves:
             if self.settings[20] and any(not -self.settings[130 + axis] <= here[axis] <= 0 for axis in range(3)):
                 raise Alarm(2)
-            yield from self.until(lambda: len(self.steppers.queue) < PLANNER_BLOCKS)
+            yield from until(lambda: len(self.steppers.queue) < PLANNER_BLOCKS)
             self._asked = here
             self._queue(self._steps(here), feed if modes["motion"] == "G1" else math.inf)
 
@@ -152,7 +146,7 @@ class Machine:
             self.steppers.add(Move(target, min(feed, speed) / 60 * per_unit, acceleration * per_unit), self.now)
 
     def _finish_moves(self) -> Waiting:
-        yield from self.until(lambda: not self.steppers.queue)
+        yield from until(lambda: not self.steppers.queue)
 
     def _drive_outputs(self) -> None:
         self._pwm_lamp.ramp(self.now, self.spindle_speed / self.settings[30], LAMP_RISE_S)

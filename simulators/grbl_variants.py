@@ -5,10 +5,11 @@ grblHAL follows recordings of its own simulator. FluidNC follows its source; the
 
 import re
 
-from station.simulators.cable import MARK
+from station.drivers.devices import SIMULATOR_MARK
 from station.simulators.grbl_firmware import FakeGrbl
 from station.simulators.grbl_language import Refusal
-from station.simulators.grbl_machine import Alarm, Waiting
+from station.simulators.grbl_machine import Alarm
+from station.simulators.waiting import Waiting
 
 
 class _Successor(FakeGrbl):
@@ -47,7 +48,7 @@ class FakeGrblHal(_Successor):
 
     def _system(self, line: str) -> list[str]:
         if line == "$I":
-            return [f"[VER:1.1f.20260817:{MARK}]", "[AXS:3:XYZ]", "[FIRMWARE:grblHAL]"]
+            return [f"[VER:1.1f.20260817:{SIMULATOR_MARK}]", "[AXS:3:XYZ]", "[FIRMWARE:grblHAL]"]
         return super()._system(line)
 
     def _rare_fields(self, *, busy: bool) -> list[str]:
@@ -59,7 +60,7 @@ class FakeFluidNC(_Successor):
 
     def _system(self, line: str) -> list[str]:
         if line == "$I":
-            return [f"[VER:3.9 FluidNC v3.9.1:{MARK}]", "[OPT:PHS]", "[MSG: Machine: Turntable]"]
+            return [f"[VER:3.9 FluidNC v3.9.1:{SIMULATOR_MARK}]", "[OPT:PHS]", "[MSG: Machine: Turntable]"]
         answer = super()._system(line)
         if line == "$$":
             # The rest is in its configuration file.

@@ -4,13 +4,11 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from station.simulators.steppers import Motor, Move, Steppers
+from station.simulators.waiting import Waiting, until
 from station.simulators.world import LAMP_RISE_S, Quantity
-
-Waiting = Iterator[float]
-"""Work that takes time. It yields the moment at which to go on; infinity means "when anything changes"."""
 
 HOMING_DEG_S = 25.0
 
@@ -76,7 +74,7 @@ class LineFirmware(ABC):
             yield self._listens_at_s
         self._boot()
         while True:
-            yield from self._until(lambda: self._lines)
+            yield from until(lambda: self._lines)
             yield from self._execute(self._lines.popleft())
 
     def _work(self) -> None:
@@ -85,10 +83,6 @@ class LineFirmware(ABC):
             # Braking has ended, and what was queued is dropped.
             self.steppers.stop_dead(self.now)
         self._wake_s = math.inf if self.halted else next(self._task, math.inf)
-
-    def _until(self, done: Callable[[], object]) -> Waiting:
-        while not done():
-            yield math.inf
 
     def _say(self, *lines: str) -> None:
         self.output += "".join(line + self.ending for line in lines).encode("latin-1")

@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import xor
 
-from station.simulators.cable import MARK
-from station.simulators.line_firmware import LineFirmware, Waiting
+from station.drivers.devices import SIMULATOR_MARK
+from station.simulators.line_firmware import LineFirmware
 from station.simulators.steppers import Motor
+from station.simulators.waiting import Waiting, until
 from station.simulators.world import Quantity
 
 MAX_LINE = 95
@@ -77,7 +78,7 @@ class FakeMarlin(LineFirmware):
         code, _, rest = line.partition(" ")
         words = {letter: float(value) for letter, value in re.findall(r"([A-Z])(-?\d+\.?\d*)", rest)}
         if code in ("G0", "G1"):
-            yield from self._until(lambda: len(self.steppers.queue) < PLANNER_BLOCKS)
+            yield from until(lambda: len(self.steppers.queue) < PLANNER_BLOCKS)
             self._feed = words.get("F", self._feed)
             for axis in sorted(words.keys() & self._target.keys()):
                 clamped = self._clamping and axis in self._homed
@@ -102,7 +103,7 @@ class FakeMarlin(LineFirmware):
             counts = " ".join(f"{axis}:{count}" for axis, count in zip(self.axes, self.steppers.planned(), strict=True))
             return [f"{where} E:0.00 Count {counts}"]
         if code == "M115":
-            return [f"FIRMWARE_NAME:Marlin 2.1.1 ({MARK}) SOURCE_CODE_URL:github.com/MarlinFirmware/Marlin"]
+            return [f"FIRMWARE_NAME:Marlin 2.1.1 ({SIMULATOR_MARK}) SOURCE_CODE_URL:github.com/MarlinFirmware/Marlin"]
         if code == "M118":
             return [line[5:]]
         if code == "M211":
@@ -135,7 +136,7 @@ class FakeMarlin(LineFirmware):
             yield from self._finish()
             if not self._seek(axis):
                 self._kill("echo:Homing Failed")
-                yield from self._until(lambda: False)
+                yield from until(lambda: False)
             yield from self._finish()
             self._target[axis] = 0
             self._homed.add(axis)

@@ -243,13 +243,12 @@ _BUILDERS: dict[str, Callable[[], list[Part]]] = {
 }
 NAMES = tuple(_BUILDERS)
 _PLAIN: dict[str, Callable[[], list[Part]]] = {"kettle": _kettle, "jug": _jug, "ring": _ring}
-PLAIN_NAMES = tuple(_PLAIN)
 """Hard to mask: a near-black object, a near-white one, and one that is mostly hole."""
 
 
 @cache
 def built_in(name: str) -> Mesh:
-    """The object of that name, one of `NAMES` or `PLAIN_NAMES`."""
+    """The object of that name, one of `NAMES` or of the plain ones."""
     builders = _BUILDERS | _PLAIN
     if name not in builders:
         raise StationError(f"the simulator has no built-in object {name!r}; choose from {', '.join(builders)}")

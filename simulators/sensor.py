@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from station.simulators.cable import MARK
+from station.drivers.devices import SIMULATOR_MARK
 from station.simulators.faults import CameraHealth, Faults
 from station.simulators.render import expose
 from station.simulators.world import World
@@ -74,7 +74,7 @@ class FakeSensor:
         return self._present()
 
     def getBackendName(self) -> str:
-        return f"V4L2 {MARK}"
+        return f"V4L2 {SIMULATOR_MARK}"
 
     def release(self) -> None:
         self._open = False

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from station.simulators.cable import MARK
-from station.simulators.line_firmware import LineFirmware, Waiting
+from station.drivers.devices import SIMULATOR_MARK
+from station.simulators.line_firmware import LineFirmware
 from station.simulators.steppers import Motor
+from station.simulators.waiting import Waiting
 from station.simulators.world import Quantity
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -35,7 +36,7 @@ class FakeSerial(LineFirmware):
         super().power_up()
 
     def _boot(self) -> None:
-        self._say(f"READY {MARK}")
+        self._say(f"READY {SIMULATOR_MARK}")
 
     def _work(self) -> None:
         super()._work()

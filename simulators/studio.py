@@ -141,7 +141,7 @@ def _contact_shadow(mesh: Mesh, offset_mm: tuple[float, float], span_mm: float) 
 def _rays(intrinsics: Intrinsics) -> Floats32:
     """(H, W, 2): the x / z and y / z that each pixel sees."""
     size = (intrinsics.width, intrinsics.height)
-    distortion = np.array(intrinsics.distortion or (0.0,) * 5)
+    distortion = intrinsics.terms[4:]
     rays = cv2.initInverseRectificationMap(intrinsics.matrix, distortion, np.eye(3), np.eye(3), size, cv2.CV_32FC2)[0]
     return np.asarray(rays, np.float32)
 

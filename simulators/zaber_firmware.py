@@ -11,12 +11,13 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from station.drivers.clock import Clock
+from station.drivers.devices import SIMULATOR_MARK
 from station.drivers.serial_link import OpenPort, SerialLink
 from station.drivers.zaber import SPEED_UNIT
 from station.errors import StationError
-from station.simulators.cable import MARK
-from station.simulators.line_firmware import LineFirmware, Waiting
+from station.simulators.line_firmware import LineFirmware
 from station.simulators.steppers import Motor
+from station.simulators.waiting import Waiting
 from station.simulators.world import Quantity
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class FakeZaber(LineFirmware):
     def _obey(self, axis: str, words: list[str]) -> str:
         match words:
             case ["get", "version"]:
-                return f"7.38-{MARK}"
+                return f"7.38-{SIMULATOR_MARK}"
             case ["io", "set", "do", output, level]:
                 self._light(int(output) - 1, float(level))
             case _ if axis not in self.axes:

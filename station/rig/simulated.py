@@ -30,7 +30,8 @@ from station.simulators.build import Build
 from station.simulators.cable import FaultyBoard
 from station.simulators.dslr import FakeGPhoto
 from station.simulators.faults import CameraHealth, Fault, Faults
-from station.simulators.mesh import Mesh, load_mesh
+from station.simulators.mesh import Mesh
+from station.simulators.mesh_files import load_mesh
 from station.simulators.objects import NAMES, built_in
 from station.simulators.ports import FakePort
 from station.simulators.sensor import FakeSensor

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from station.simulators.grbl_firmware import MARK, FakeGrbl
+from station.drivers.devices import SIMULATOR_MARK
+from station.simulators.grbl_firmware import FakeGrbl
 from station.simulators.grbl_language import RIG_SETTINGS, STOCK_SETTINGS
 from station.simulators.steppers import Motor
 from station.simulators.world import Quantity
@@ -48,7 +49,7 @@ def replay(path):
         for _ in range(2000 if path.name.startswith("20") else 10):
             if firmware.output.count(b"\n") < len(real):
                 firmware.advance(end_s + (late_s := late_s + 0.005))
-        fake = firmware.output.decode().replace(MARK, "").splitlines(keepends=True)
+        fake = firmware.output.decode().replace(SIMULATOR_MARK, "").splitlines(keepends=True)
         firmware.output.clear()
         yield sent, real, fake, (pins["pwm_D11"] / 255, pins["flood_A3"]), (pwm.heading_for, relay.heading_for)
 

@@ -6,7 +6,7 @@ import trimesh
 from PIL import Image
 
 from station.errors import StationError
-from station.simulators.mesh import MAX_FILE_MB, load_mesh
+from station.simulators.mesh_files import MAX_FILE_MB, load_mesh
 from station.simulators.render import BRIGHT, Lighting, framing, orbit, render
 
 FLAT = Lighting((0, 0, -1), 0, 1)
@@ -101,7 +101,7 @@ def test_too_large_a_file_is_refused(tmp_path):
 
 
 def test_too_many_triangles_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("station.simulators.mesh.MAX_TRIANGLES", 11)
+    monkeypatch.setattr("station.simulators.mesh_files.MAX_TRIANGLES", 11)
     trimesh.creation.box().export(tmp_path / "cube.stl")
     with pytest.raises(StationError, match="12 triangles, and the limit is 11"):
         load_mesh(tmp_path / "cube.stl")

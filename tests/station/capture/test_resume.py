@@ -8,9 +8,11 @@ from station.capture.run import capture
 from station.errors import StationError
 from station.rig.schema import Config
 from station.rig.simulated import SimulatedRig, simulated_settings
-from station.simulators.mesh import load_mesh
+from station.simulators.mesh_files import load_mesh
 from station.simulators.objects import NAMES, built_in
 from station.workspace.verify import verify
+
+pytestmark = pytest.mark.usefixtures("no_masks")
 
 
 def contents(folder):
