@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from pydantic import Field, ValidationError
 
 from station.calibration.pose import Pose
 from station.workspace.empties import empty_for
-from station.workspace.files import make_folder, storing, write_durably
+from station.workspace.files import store_file
 from station.workspace.passes import Pass
 from station.workspace.records import Record
 
@@ -18,6 +19,9 @@ LEARNED_FROM = {"sha256", "pose", "light", "mask", "intrinsics", "camera_from_ob
 """What of a frame's record the layers and the models depend on."""
 
 Rows = tuple[tuple[float, float, float, float], ...]
+
+_unstored: dict[Path, bytes] = {}
+"""Layers that the disk would not take."""
 
 
 class Place(Record, frozen=True):
@@ -71,8 +75,8 @@ def digest_of(held: Pass) -> str:
 def stored_joint(held: Pass, passes: Sequence[Pass], first: Pass) -> Joint | None:
     """None if there is none, or if the passes are no longer those that it was found from."""
     try:
-        joint = Joint.model_validate_json((held.folder / LAYER).read_bytes())
-    except (OSError, ValidationError):
+        joint = Joint.model_validate_json(_layer(held))
+    except ValidationError:
         return None
     now = {other.folder.name: digest_of(other) for other in passes if other.folder.name in joint.made_from}
     is_own = joint.first == first.folder.name and held.folder.name in now
@@ -80,12 +84,27 @@ def stored_joint(held: Pass, passes: Sequence[Pass], first: Pass) -> Joint | Non
 
 
 def store_joint(held: Pass, joint: Joint) -> None:
-    with storing(held.folder):
-        make_folder((held.folder / LAYER).parent)
-        write_durably(held.folder / LAYER, joint.model_dump_json(exclude_none=True).encode())
+    """On a full or read-only disk it lasts as long as the process, and is found anew by the next."""
+    path, data = _path(held), joint.model_dump_json(exclude_none=True).encode()
+    try:
+        store_file(path, data)
+        _unstored.pop(path, None)
+    except OSError:
+        _unstored[path] = data
 
 
 def joint_mark(held: Pass) -> str:
     """Changes whenever the layer does. Empty if there is none."""
-    path = held.folder / LAYER
-    return hashlib.sha256(path.read_bytes()).hexdigest() if held.info.flipped and path.exists() else ""
+    return hashlib.sha256(data).hexdigest() if held.info.flipped and (data := _layer(held)) else ""
+
+
+def _layer(held: Pass) -> bytes:
+    """Empty if there is none."""
+    try:
+        return _unstored.get(path := _path(held)) or path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _path(held: Pass) -> Path:
+    return held.folder.absolute() / LAYER

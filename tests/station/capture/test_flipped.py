@@ -1,6 +1,9 @@
 import csv
+import errno
+import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,6 +108,19 @@ def test_a_damaged_joint_is_rebuilt_and_a_changed_one_outdates_the_models(joined
     layer.write_text(text[:200])
     assert not shares_axes(copy.passes("thing")[1], copy.passes("thing"))
     assert sources_of(copy, "thing").made(made_from)
+
+
+def test_a_joint_that_cannot_be_stored_still_serves_an_export(copy, tmp_path_factory, monkeypatch):
+    def replace_elsewhere(source, target, real=os.replace):
+        if copy.root in Path(target).parents:
+            raise OSError(errno.EROFS, "Read-only file system")
+        real(source, target)
+
+    (copy.passes("thing")[1].folder / "layers/joint.json").unlink()
+    before = contents(copy.root)
+    monkeypatch.setattr(os, "replace", replace_elsewhere)
+    result = export_folder(copy, tmp_path_factory.mktemp("out"))
+    assert (result.frames, result.problems) == (48, []) and contents(copy.root) == before
 
 
 def test_another_object_of_the_same_shape_is_refused_and_kept(copy, tmp_path_factory):
