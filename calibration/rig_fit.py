@@ -48,6 +48,10 @@ class RigCalibration:
     faults: list[str]
     """What must be mended before the rig is used. With any, the geometry is evidence and no more."""
 
+    @property
+    def intrinsics(self) -> Intrinsics:
+        return self.geometry.intrinsics
+
 
 def fit_rig(views: Sequence[View], board: Board, camera: CameraCalibration | None) -> RigCalibration:
     """`views` in the order taken. A board refines the lens within `camera`'s uncertainty; loose markers do not.

@@ -50,8 +50,7 @@ def report(name: str, result: Calibration, made: datetime, *, simulated: bool) -
     parts += [pages.paragraph(f"{warning[0].upper()}{warning[1:]}.", "warning") for warning in evidence.warnings]
     rows = [(key, text, _MEANINGS.get(key, "")) for key, text in intervals(result)]
     measured: list[str] = [pages.table(("Quantity", "With its 95 % interval", "Meaning"), rows)]
-    intrinsics = result.geometry.intrinsics if isinstance(result, RigCalibration) else result.intrinsics
-    plots = _corner_plots(evidence, intrinsics)
+    plots = _corner_plots(evidence, result.intrinsics)
     if isinstance(result, RigCalibration):
         measured += _unmeasured(result)
         plots = _drive_plots(evidence) + plots

@@ -90,7 +90,7 @@ class Calibrations:
             return None
         rig = self.sound_rig(name)
         camera = self.current_camera(simulated=rig.simulated)
-        if camera and camera.made > rig.made and _differ(camera.result.intrinsics, rig.result.geometry.intrinsics):
+        if camera and camera.made > rig.made and _differ(camera.result.intrinsics, rig.result.intrinsics):
             raise StationError(
                 f"{name}: was made with another resolution or focal length than {camera.name}; "
                 "run `station calibrate rig` again"
@@ -117,12 +117,9 @@ class Calibrations:
         """Store it with its report, and make it current. A faulty rig becomes current too, and blocks older poses."""
         made, setup = datetime.now(UTC), setup or {}
         if isinstance(result, RigCalibration):
-            file, intrinsics = (
-                _File(made=made, simulated=simulated, rig=result, setup=setup),
-                result.geometry.intrinsics,
-            )
+            file = _File(made=made, simulated=simulated, rig=result, setup=setup)
         else:
-            file, intrinsics = _File(made=made, simulated=simulated, camera=result), result.intrinsics
+            file = _File(made=made, simulated=simulated, camera=result)
         kind: Kind = "rig" if file.rig else "camera"
         with self._writing():
             name = f"{kind}-{max(self._numbers(kind), default=0) + 1}"
@@ -132,7 +129,7 @@ class Calibrations:
             write_durably(draft / "report.html", report(name, result, made, simulated=simulated))
             if not (file.rig and file.rig.faults):
                 rms_px = result.evidence.rms_px if result.evidence else None
-                write_durably(draft / "camera.yaml", encode_opencv_yaml(intrinsics, rms_px))
+                write_durably(draft / "camera.yaml", encode_opencv_yaml(result.intrinsics, rms_px))
             rename_folder(draft, name)
             self._point(name)
         return Saved(self.folder / name, made, simulated, result, setup)

@@ -18,8 +18,7 @@ Calibration = CameraCalibration | RigCalibration
 
 
 def as_json(result: Calibration) -> dict[str, Any]:
-    intrinsics = result.geometry.intrinsics if isinstance(result, RigCalibration) else result.intrinsics
-    figures: dict[str, Any] = {"rms_px": None, **asdict(intrinsics)}
+    figures: dict[str, Any] = {"rms_px": None, **asdict(result.intrinsics)}
     if evidence := result.evidence:
         figures |= {
             "rms_px": evidence.rms_px,
@@ -46,7 +45,7 @@ def as_json(result: Calibration) -> dict[str, Any]:
 
 
 def overview(result: Calibration) -> list[tuple[str, str]]:
-    intrinsics = result.geometry.intrinsics if isinstance(result, RigCalibration) else result.intrinsics
+    intrinsics = result.intrinsics
     rows = [("Picture", f"{intrinsics.width} x {intrinsics.height}, focal length {intrinsics.fx:.1f} px")]
     if not (evidence := result.evidence):
         return rows

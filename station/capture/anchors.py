@@ -15,7 +15,7 @@ import numpy as np
 from station.capture.likeness import Sketch, Yardstick, brightness, difference, sketch
 from station.capture.pilot import Pilot, Views
 from station.errors import StationError
-from station.photos import decode_photo
+from station.views.stops import photo_of
 from station.workspace.files import write_durably
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -35,7 +35,7 @@ class LightChanged(Disturbed):
 
 
 def stored_view(held: Pass, frame: Frame) -> Sketch:
-    return sketch(decode_photo(held.read(frame), str(held.path(frame))).pixels)
+    return sketch(photo_of(held, frame).pixels)
 
 
 def requested(frame: Frame) -> tuple[float, float]:

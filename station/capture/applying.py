@@ -8,7 +8,6 @@ from station.calibrating.store import Calibrations, Saved
 from station.calibration.rig_fit import RigCalibration
 from station.capture.calibrated import ARM_SET, calibrated, require_fit
 from station.capture.report import write_report
-from station.capture.saving import event
 from station.capture.truth import write_truths
 from station.errors import StationError
 from station.progress import Progress, silent
@@ -19,6 +18,7 @@ from station.views.posed import Survey, survey
 from station.workspace.inventory import flipped_state, is_finished
 from station.workspace.names import clean_name
 from station.workspace.passes import CALIBRATED, Pass
+from station.workspace.records import event
 from station.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def apply_calibration(
     if not (saved := store.sound_rig(name) if name else store.current_rig()):
         raise StationError(f"{store.folder}: holds no calibration of the rig; run `station calibrate rig` first")
     if unknown := [one for one in map(clean_name, objects) if one not in known]:
-        raise StationError(f"{unknown[0]}: no such object in {workspace.root.absolute()}; see `station list`")
+        raise workspace.no_such_object(unknown[0])
     result = Applied(saved.name)
     for one in dict.fromkeys(map(clean_name, objects or known)):
         try:

@@ -10,7 +10,7 @@ from station.calibration.pose import wrap_signed
 from station.capture.anchors import DARK, Disturbed, Judge, LightChanged
 from station.capture.custody import Custody
 from station.capture.likeness import Yardstick, brightness, difference, locate, sketch
-from station.capture.pilot import Pilot, Views, motorised
+from station.capture.pilot import Pilot, Views
 from station.capture.request import Request
 from station.errors import StationError
 from station.progress import Progress
@@ -24,7 +24,7 @@ class ZeroLost(Disturbed):
 def needs_watching(rig: Rig, custody: Custody) -> bool:
     """Whether the arm would have to home from somewhere along its path, which station.yaml does not allow."""
     away = custody.state.arm_deg is not None
-    return away and rig.arm.can_home and motorised(rig, rig.arm) and not rig.config.safety.home_arm_unattended
+    return away and rig.arm.can_home and rig.arm.motorised and not rig.config.safety.home_arm_unattended
 
 
 class Bearings:
@@ -75,7 +75,7 @@ class Bearings:
         One with no switch may have lost steps, and would then run past its end.
         """
         arm, first = self._rig.arm, next(iter(self._anchors))
-        if arm.can_home and motorised(self._rig, arm):
+        if arm.can_home and arm.motorised:
             return first
         return min(self._anchors.keys() - self.unproved, key=lambda elevation: abs(elevation - (arm.last_deg or 0)))
 

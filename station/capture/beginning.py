@@ -6,15 +6,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-from station.capture.axes import Relation, relate
 from station.capture.calibrated import calibrated
+from station.capture.exposure import controls_of
 from station.capture.outlook import Outlook
 from station.capture.pilot import Pilot, Views
-from station.capture.plan import Plan
 from station.capture.preflight import Findings, try_lights
+from station.capture.relating import Relation, relate
 from station.capture.request import Request
-from station.capture.saving import event, set_aside
-from station.errors import StationError
+from station.capture.saving import set_aside
 from station.progress import Progress
 from station.rig.rig import Rig, RigNotReady
 from station.workspace.disks import delete
@@ -22,7 +21,7 @@ from station.workspace.files import PARTIAL, make_folder
 from station.workspace.inventory import leading_pass
 from station.workspace.names import folder_of
 from station.workspace.passes import NOTED, Pass
-from station.workspace.records import Event, Frame, PassInfo
+from station.workspace.records import Event, PassInfo, event
 from station.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
@@ -35,28 +34,6 @@ def earlier_controls(workspace: Workspace, outlook: Outlook, request: Request) -
     if not frames and is_compared and (leading := _leading(workspace, outlook)):
         frames = leading.frames()
     return controls_of(frames)
-
-
-def controls_of(frames: list[Frame]) -> dict[str, float]:
-    recorded = frames[0].exposure.camera if frames and frames[0].exposure else {}
-    return {name: value for name, value in recorded.items() if isinstance(value, int | float)}
-
-
-def require_reach(pilot: Pilot, plan: Plan) -> None:
-    table, arm = pilot.rig.table, pilot.rig.arm
-    for angle in plan.table_angles:
-        if pilot.reachable(angle) is None:
-            table.require(angle)
-    if plan.config.table.endless:
-        table.require(360 * (2 * len(plan.elevations) + 1))
-    for elevation in plan.elevations:
-        arm.require(elevation)
-    for joint in (table, arm):
-        if joint.axis.step_deg > plan.step_deg:
-            raise StationError(
-                f"{joint.name}: its motor's step of {joint.axis.step_deg:.3g} degrees is coarser than the grid's; "
-                "use a larger --step, or check the steps a degree set in its controller"
-            )
 
 
 def begin_pass(

@@ -8,15 +8,15 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from station.capture.beginning import require_reach
 from station.capture.clearance import require_clearance
 from station.capture.custody import claimed
-from station.capture.pilot import Pilot, motorised
+from station.capture.pilot import Pilot
 from station.capture.plan import plan_grid
+from station.capture.preflight import require_reach
 from station.capture.request import Request
+from station.capture.saving import files_of
 from station.capture.signals import orderly_stop
 from station.errors import StationError
-from station.photos import encode_png, mark_simulated
 from station.progress import Progress, silent
 from station.rig.rig import Rig
 from station.workspace.files import storing, write_durably
@@ -102,12 +102,7 @@ def snapshot(
             raise StationError("the controller locks its lamps until it is homed; add --table or --arm, which home it")
         pilot.lock()
         picture = pilot.take(light or lights[0])
-        simulated = rig.source == "simulated"
-        if picture.pixels is not None and not picture.files:
-            suffix, data = ".png", encode_png(picture.pixels, simulated=simulated)
-        else:
-            suffix, data = next(iter(picture.files.items()))
-            data = mark_simulated(data) if simulated else data
+        suffix, data = files_of(picture, simulated=rig.source == "simulated")[0]
         path = Path(file).with_suffix(suffix)
         path = next(free for n in count() if not (free := path.with_stem(path.stem + f"-{n}" * bool(n))).exists())
         with storing(path):
@@ -129,9 +124,7 @@ def rehearse(
         for done, elevation in enumerate(plan.elevations):
             progress("Rehearsing", done, len(plan.elevations))
             pilot.lift(elevation)
-            if motorised(rig, rig.table) and (
-                elevation - turned_at >= _TURN_EVERY_DEG or elevation == plan.elevations[-1]
-            ):
+            if rig.table.motorised and (elevation - turned_at >= _TURN_EVERY_DEG or elevation == plan.elevations[-1]):
                 # Out at one elevation and back at the next, unless it only goes forward.
                 forward = plan.config.table.endless or rig.table.angle_deg < 180
                 for angle in (0, 180, 360) if forward else (0,):
@@ -146,8 +139,6 @@ def clear(workspace: Workspace, rig: Rig, *, arm_at_start: bool = False) -> str 
         cause = custody.state.latch
         with rig.connected(clear_alarms=True, camera=False):
             pass
-        if rig.alarm:
-            raise rig.alarm
         custody.change(latch=None)
         if arm_at_start:
             custody.note_arm(None)

@@ -8,13 +8,12 @@ from station.calibrating.store import Calibrations, Saved
 from station.calibration.rig import FreeArm
 from station.calibration.rig_fit import RigCalibration
 from station.capture.custody import Custody
-from station.capture.plan import rig_settings
-from station.capture.saving import event
+from station.capture.plan import differences, rig_settings
 from station.errors import StationError
 from station.rig.rig import Rig
 from station.views.calibrated import geometry_as_json
 from station.workspace.passes import CALIBRATED
-from station.workspace.records import Event
+from station.workspace.records import Event, event
 from station.workspace.store import Workspace
 
 ARM_SET = "the time at which the arm was last put at its start by hand"
@@ -32,16 +31,18 @@ def calibration_for(
     workspace: Workspace, rig: Rig, elevations: Sequence[float], *, wanted: bool = True
 ) -> Saved[RigCalibration] | None:
     """For new frames of this rig. One that found a fault raises, even if it is not `wanted`."""
-    store, simulated = Calibrations(workspace), rig.source == "simulated"
-    store.require_no_fault(simulated=simulated)
-    if not wanted:
-        return None
+    Calibrations(workspace).require_no_fault(simulated=rig.source == "simulated")
     try:
-        if saved := store.current_rig(simulated=simulated):
-            size = rig.config.camera.width, rig.config.camera.height
-            require_fit(saved, setup_of(rig, Custody(workspace, rig)), size, elevations)
+        return fitting_calibration(workspace, rig, elevations) if wanted else None
     except StationError as error:
         raise StationError(f"{error}; or capture with --uncalibrated, on nominal angles") from error
+
+
+def fitting_calibration(workspace: Workspace, rig: Rig, elevations: Sequence[float]) -> Saved[RigCalibration] | None:
+    """The current one, if there is any. Raises unless it holds for this rig as it is set up now."""
+    if saved := Calibrations(workspace).current_rig(simulated=rig.source == "simulated"):
+        size = rig.config.camera.width, rig.config.camera.height
+        require_fit(saved, setup_of(rig, Custody(workspace, rig)), size, elevations)
     return saved
 
 
@@ -51,12 +52,8 @@ def require_fit(
     """Raises unless the calibration holds for frames that are taken like this."""
     geometry, elevations = saved.result.geometry, set(elevations)
     geometry.intrinsics.require_size(*size, f"{saved.name} does not fit the picture")
-    if changes := [
-        f"{key} was {was} and is {setup.get(key)}" for key, was in saved.setup.items() if setup.get(key) != was
-    ]:
-        raise StationError(
-            f"{saved.name}: is of another set-up ({', '.join(changes)}); run `station calibrate rig` again"
-        )
+    if changes := differences(saved.setup, {key: setup.get(key) for key in saved.setup}):
+        raise StationError(f"{saved.name}: is of another set-up ({changes}); run `station calibrate rig` again")
     fixed = isinstance(geometry.arm, FreeArm) and geometry.arm.stops[0].phi_x is None
     if fixed and max(elevations) - min(elevations) > 0.1:
         raise StationError(f"{saved.name}: is of a camera that never moves; run `station calibrate rig` with the arm")

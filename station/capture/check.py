@@ -7,16 +7,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from station.capture.beginning import require_reach
 from station.capture.bench import take_bearings
 from station.capture.calibrated import calibration_for
 from station.capture.custody import claimed
 from station.capture.likeness import shrunk
 from station.capture.outline import outlined
 from station.capture.outlook import frames_folder, require_room
-from station.capture.pilot import Pilot, motorised
+from station.capture.pilot import Pilot
 from station.capture.plan import Plan, plan_grid
-from station.capture.preflight import CUT_OFF, Findings, leaves_frame, try_lights
+from station.capture.preflight import CUT_OFF, Findings, leaves_frame, require_reach, try_lights
 from station.capture.signals import orderly_stop
 from station.drivers.devices import DeviceError
 from station.drivers.discovery import list_cameras, list_ports
@@ -109,7 +108,7 @@ def _try_axes(pilot: Pilot, findings: Findings, ask: Ask | None) -> None:
     rise = _PROBE_DEG if start + _PROBE_DEG <= high else -_PROBE_DEG
     arm_moves = rig.arm.geared and start + rise >= low
     turning, rising = [], []
-    for side in (0, 90, 180, 270) if motorised(rig, rig.table) else ():
+    for side in (0, 90, 180, 270) if rig.table.motorised else ():
         pilot.turn(side)
         before = pilot.glance(light)
         if leaves_frame(before):

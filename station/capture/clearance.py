@@ -16,7 +16,7 @@ def require_clearance(config: Config, size_mm: tuple[float, float] | None, reque
     if safety.clear_radius_mm is None:
         if size_mm:
             raise StationError("--size needs the arm's path; set safety.clear_radius_mm in station.yaml")
-        moving = config.driver_of(config.arm) not in (None, "manual") and not config.simulator
+        moving = config.is_driven(config.arm) and not config.simulator
         return "the object's size is not checked against the arm's path; set safety.clear_radius_mm" if moving else None
     if size_mm is None:
         raise StationError(

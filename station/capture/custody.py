@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 from pydantic import BaseModel, ValidationError
 
@@ -16,7 +15,7 @@ from station.drivers.devices import MotionAlarm
 from station.drivers.discovery import lock_key
 from station.errors import StationError
 from station.rig.rig import Rig
-from station.workspace.files import make_folder, sync_file, write_durably
+from station.workspace.files import exclusively, store_file, sync_file
 from station.workspace.store import Workspace
 
 STATE = ".rig.json"
@@ -70,8 +69,7 @@ class Custody:
         data = self.state.model_dump_json().encode().ljust(_BYTES)
         for path in self._files:
             if not path.exists():
-                make_folder(path.parent)
-                write_durably(path, data)
+                store_file(path, data)
                 continue
             # In place and always as long, so that a full disk cannot keep a latch from being set.
             with path.open("r+b", buffering=0) as file:
@@ -100,15 +98,13 @@ class Custody:
 
 @contextmanager
 def claimed(workspace: Workspace, rig: Rig) -> Iterator[Custody]:
-    """The system lets go of the locks when their process dies."""
+    """Be the only user of the rig's devices."""
     locks = {key: _of_device(key, ".lock") for key in rig.lock_keys} or {"simulated rig": workspace.root / ".rig.lock"}
     with ExitStack() as held:
         for device, path in locks.items():
-            make_folder(path.parent)
-            try:
-                held.enter_context(FileLock(path, timeout=0))
-            except Timeout:
-                raise StationError(f"{device}: another station command is using it; wait for that to end") from None
+            held.enter_context(
+                exclusively(path, f"{device}: another station command is using it; wait for that to end")
+            )
         custody = Custody(workspace, rig)
         custody.store()
         rig.alarm = None

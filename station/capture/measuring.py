@@ -6,9 +6,10 @@ from station.calibration.camera_fit import CameraCalibration, fit_camera, requir
 from station.calibration.plan import Stop
 from station.calibration.rig_fit import RigCalibration, fit_rig, misfit_px
 from station.calibration.views import RISING, Refusal, View
+from station.capture.board_views import board_views, lay_board, plan_sweep
 from station.capture.calibrated import calibration_for, setup_of
 from station.capture.custody import Custody
-from station.capture.errands import board_views, lay_board, on_errand, plan_sweep
+from station.capture.errands import on_errand
 from station.capture.plan import plan_grid
 from station.capture.preflight import Findings
 from station.errors import StationError

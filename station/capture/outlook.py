@@ -10,9 +10,9 @@ from pydantic import JsonValue
 from station.calibrating.store import Saved
 from station.calibration.rig_fit import RigCalibration
 from station.capture.calibrated import calibration_for
-from station.capture.plan import Plan, Stop, plan_grid
+from station.capture.plan import Plan, Stop, differences, plan_grid
 from station.capture.request import Request
-from station.capture.saving import name_of
+from station.capture.saving import shot_name
 from station.errors import StationError
 from station.progress import Progress, silent
 from station.rig.rig import Rig
@@ -90,7 +90,7 @@ def look_ahead(
             workspace, rig, plan.elevations, wanted=not (request.uncalibrated or request.settings())
         )
         return Outlook(name, plan, settings, None, last, [], [], plan.stops(), frames_folder(workspace, rig), saved)
-    if changes := _changes(last.info.settings, settings):
+    if changes := differences(last.info.settings, settings):
         raise StationError(
             f"{name}: its {len(frames):,} frames were taken with other settings ({changes}); put those back, "
             "add --pass LABEL for a further pass, or add --restart to set the frames aside and begin again"
@@ -101,7 +101,7 @@ def look_ahead(
     for done, frame in enumerate(frames, 1):
         (whole if _is_whole(last, frame) else damaged).append(frame)
         progress(f"Checking {name}", done, len(frames))
-    if stops := plan.stops(set(map(name_of, whole))):
+    if stops := plan.stops(set(map(shot_name, whole))):
         calibration_for(workspace, rig, plan.elevations, wanted=False)
     return Outlook(name, plan, settings, last, None, whole, damaged, stops, last.files_folder)
 
@@ -142,9 +142,3 @@ def _is_whole(held: Pass, frame: Frame) -> bool:
     except StationError:
         return False
     return True
-
-
-def _changes(then: dict[str, JsonValue], now: dict[str, JsonValue]) -> str:
-    return ", ".join(
-        f"{key} was {then.get(key)} and is {now.get(key)}" for key in then | now if then.get(key) != now.get(key)
-    )

@@ -8,7 +8,6 @@ from station.capture.custody import Custody
 from station.capture.likeness import Sketch, sketch
 from station.drivers.devices import RECOVERABLE, CameraFault, Picture
 from station.photos import Pixels, as_pixels, decode_photo
-from station.rig.joint import Joint
 from station.rig.rig import Rig
 
 _BACK_DEG = 12
@@ -23,10 +22,6 @@ def pixels_of(picture: Picture) -> Pixels:
     if picture.pixels is not None and not picture.files:
         return as_pixels(picture.pixels)
     return decode_photo(next(iter(picture.files.values())), "the camera's picture").pixels
-
-
-def motorised(rig: Rig, joint: Joint) -> bool:
-    return rig.config.driver_of(joint.config) not in (None, "manual")
 
 
 class Pilot:
@@ -52,7 +47,7 @@ class Pilot:
     def lift(self, angle_deg: float) -> None:
         arm = self.rig.arm
         arm.require(angle_deg)
-        noted = motorised(self.rig, arm)
+        noted = arm.motorised
         if abs(arm.angle_deg - angle_deg) > arm.axis.step_deg / 2:
             self._moved = True
             if noted:
@@ -78,9 +73,9 @@ class Pilot:
     def park(self) -> None:
         """Back at their start, axes with no switch are ready for the next capture."""
         self.dark()
-        if motorised(self.rig, self.rig.arm):
+        if self.rig.arm.motorised:
             self.lift(self.rig.config.arm.start_deg)
-        if motorised(self.rig, self.rig.table):
+        if self.rig.table.motorised:
             self.turn(self.rig.config.table.start_deg)
 
     def lock(self) -> None:

@@ -131,6 +131,13 @@ def rig_settings(config: Config) -> dict[str, JsonValue]:
     }
 
 
+def differences(then: dict[str, JsonValue], now: dict[str, JsonValue]) -> str:
+    """Between two sets of settings, in words. Empty if there are none."""
+    return ", ".join(
+        f"{key} was {then.get(key)} and is {now.get(key)}" for key in then | now if then.get(key) != now.get(key)
+    )
+
+
 def plan_grid(config: Config, step_deg: float | None = None, *, test: bool = False) -> Plan:
     """The grid of station.yaml, at its step or this one. A grid that the arm cannot reach is refused, never cut."""
     grid, arm = config.capture, config.arm

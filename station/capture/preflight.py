@@ -1,4 +1,4 @@
-"""What the first pictures say about lamps and camera. A capture runs this before it stores anything."""
+"""Whether the axes reach the grid, and what the first pictures say about lamps and camera. Nothing is stored yet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,8 +7,12 @@ from itertools import combinations
 from station.capture.likeness import brightness, difference, sketch
 from station.capture.outline import is_cut, outlined
 from station.capture.pilot import Pilot
+from station.capture.plan import Plan
 from station.capture.quality import BLURRED, CLIPPED, measure
+from station.errors import StationError
 from station.photos import Pixels
+
+CUT_OFF = "camera: the object reaches the edge of the frame, or the backdrop is not plain; zoom out, or centre it"
 
 _BLACK = 12
 """Grey values. A picture whose brightest place is below it shows nothing."""
@@ -21,6 +25,23 @@ class Findings:
     """Each with its remedy. They would make frames wrong."""
     flaws: list[str] = field(default_factory=list)
     """Likewise, but they only make frames worse, and may be meant."""
+
+
+def require_reach(pilot: Pilot, plan: Plan) -> None:
+    table, arm = pilot.rig.table, pilot.rig.arm
+    for angle in plan.table_angles:
+        if pilot.reachable(angle) is None:
+            table.require(angle)
+    if plan.config.table.endless:
+        table.require(360 * (2 * len(plan.elevations) + 1))
+    for elevation in plan.elevations:
+        arm.require(elevation)
+    for joint in (table, arm):
+        if joint.axis.step_deg > plan.step_deg:
+            raise StationError(
+                f"{joint.name}: its motor's step of {joint.axis.step_deg:.3g} degrees is coarser than the grid's; "
+                "use a larger --step, or check the steps a degree set in its controller"
+            )
 
 
 def try_lights(pilot: Pilot, lights: Sequence[str], findings: Findings) -> None:
@@ -55,9 +76,6 @@ def try_lights(pilot: Pilot, lights: Sequence[str], findings: Findings) -> None:
         for one, other in combinations(lights, 2)
         if difference(views[one], views[other], forgiven=1) <= 4 * noise
     )
-
-
-CUT_OFF = "camera: the object reaches the edge of the frame, or the backdrop is not plain; zoom out, or centre it"
 
 
 def leaves_frame(pixels: Pixels) -> bool:

@@ -15,9 +15,10 @@ from station import charts, pages
 from station.capture.anchors import requested
 from station.capture.quality import BLURRED, CLIPPED
 from station.errors import StationError
-from station.photos import Pixels, decode_photo
+from station.photos import Pixels
 from station.threads import in_threads
 from station.views.masks import Masks
+from station.views.stops import photo_of
 from station.workspace.files import write_durably
 from station.workspace.inventory import flipped_state, joint_of, leading_pass, shares_axes
 from station.workspace.passes import CALIBRATED, Pass
@@ -88,7 +89,7 @@ def contact_sheet(held: Pass, frames: list[Frame], masks: Masks | None = None) -
 
 def _tile(held: Pass, masks: Masks | None, frame: Frame) -> Pixels | None:
     try:
-        pixels = decode_photo(held.read(frame), frame.file).pixels
+        pixels = photo_of(held, frame).pixels
     except StationError:
         return None
     if masks and frame in masks:

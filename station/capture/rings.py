@@ -15,10 +15,10 @@ from station.capture.likeness import brightness, sketch
 from station.capture.pilot import Pilot, Views, pixels_of
 from station.capture.plan import Plan, Shot, Stop
 from station.capture.quality import FINE_STEP_DEG, misfits
-from station.capture.saving import Saver, Taken, event, name_of, set_aside
+from station.capture.saving import Saver, Taken, set_aside, shot_name
 from station.views.calibrated import stored_geometry
 from station.workspace.passes import Pass
-from station.workspace.records import Confirmation, Frame, Quality
+from station.workspace.records import Confirmation, Frame, Quality, event
 
 
 class Rings:
@@ -37,7 +37,7 @@ class Rings:
         self._pilot, self._judge, self._plan, self._held = pilot, judge, plan, held
         self._anchors, self._show = anchors, show
         self._saver = Saver(held)
-        self.frames = {name_of(frame): frame for frame in whole}
+        self.frames = {shot_name(frame): frame for frame in whole}
         unconfirmed = held.unconfirmed()
         self._waiting = {name for name, frame in self.frames.items() if frame.file in unconfirmed}
         self._first_tells = True
@@ -70,7 +70,7 @@ class Rings:
                 event("ring", phi_x=elevation, checked=check, second_looks=looks, **self._pilot.lap()),
             ]
         )
-        self._waiting -= set(map(name_of, ring))
+        self._waiting -= set(map(shot_name, ring))
 
     def flush(self) -> None:
         self._add(self._saver.flush())
@@ -163,8 +163,8 @@ class Rings:
     def _add(self, stored: Iterable[Frame]) -> list[Frame]:
         frames = []
         for frame in stored:
-            self.frames[name_of(frame)] = frame
-            self._waiting.add(name_of(frame))
+            self.frames[shot_name(frame)] = frame
+            self._waiting.add(shot_name(frame))
             frames.append(frame)
         return frames
 

@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from uuid import uuid4
 
-from pydantic import JsonValue
-
 from station.calibration.pose import Pose, wrap_turn
 from station.capture.likeness import Sketch, sketch
 from station.capture.pilot import pixels_of
@@ -20,7 +18,7 @@ from station.photos import encode_png, mark_simulated
 from station.workspace.disks import patiently
 from station.workspace.files import make_folder
 from station.workspace.passes import Pass
-from station.workspace.records import Event, Exposure, Frame, Stored, Withdrawal
+from station.workspace.records import Exposure, Frame, Stored, Withdrawal
 
 MAX_WAITING = 2
 """Stops whose pictures may wait in memory. A slow disk slows the rig down instead of filling the memory."""
@@ -37,10 +35,6 @@ class Taken:
     """Whether the stop before it in the ring was the last one taken."""
 
 
-def event(what: str, /, **details: JsonValue) -> Event:
-    return Event(event=what, time=datetime.now(UTC), details=details)
-
-
 def set_aside(held: Pass, frames: list[Frame], reason: str) -> None:
     """Their files go to a folder of their own, where the retakes cannot overwrite them."""
     if frames:
@@ -50,6 +44,14 @@ def set_aside(held: Pass, frames: list[Frame], reason: str) -> None:
         for path in (held.path(stored) for frame in frames for stored in frame.files):
             if path.exists():
                 patiently(path.rename, folder / path.name)
+
+
+def files_of(picture: Picture, *, simulated: bool) -> list[tuple[str, bytes]]:
+    """Suffixes and contents, the one to show first. A camera's own are kept, with their depth, EXIF and profile."""
+    if picture.pixels is not None and not picture.files:
+        return [(".png", encode_png(picture.pixels, simulated=simulated))]
+    (suffix, data), *others = picture.files.items()
+    return [(suffix, mark_simulated(data) if simulated else data), *others]
 
 
 class Saver:
@@ -111,21 +113,18 @@ class Saver:
         )
 
     def _files(self, shot: Shot, picture: Picture) -> list[Stored]:
-        """The camera's own files as they are, which keeps their depth, EXIF and colour profile."""
-        held, simulated = self._held, self._held.info.source == "simulated"
-        if picture.pixels is not None and not picture.files:
-            return [held.store(f"frames/{shot.name}.png", encode_png(picture.pixels, simulated=simulated))]
-        (suffix, data), *others = picture.files.items()
-        files = [held.store(f"frames/{shot.name}{suffix}", mark_simulated(data) if simulated else data)]
+        held = self._held
+        (suffix, data), *others = files_of(picture, simulated=held.info.source == "simulated")
+        files = [held.store(f"frames/{shot.name}{suffix}", data)]
         files += [held.store(f"originals/{shot.name}{suffix}", data) for suffix, data in others]
-        for stored in files:
+        if picture.files:
             # The camera is about to delete its own.
-            held.read(stored)
+            for stored in files:
+                held.read(stored)
         return files
 
 
-def name_of(frame: Frame) -> str:
-    """That of its shot."""
+def shot_name(frame: Frame) -> str:
     return PurePosixPath(frame.file).stem
 
 

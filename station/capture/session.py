@@ -6,18 +6,19 @@ from contextlib import ExitStack, suppress
 
 from station.capture.anchors import Disturbed, Judge, LightChanged, load_anchors, store_anchors
 from station.capture.bearings import Bearings
-from station.capture.beginning import begin_pass, earlier_controls, require_reach, resume_pass
+from station.capture.beginning import begin_pass, earlier_controls, resume_pass
 from station.capture.custody import Custody
 from station.capture.outlook import Outlook
-from station.capture.pilot import Pilot, Views, motorised
+from station.capture.pilot import Pilot, Views
+from station.capture.preflight import require_reach
 from station.capture.request import Request
 from station.capture.rings import Rings
-from station.capture.saving import event
 from station.drivers.devices import RECOVERABLE
 from station.errors import StationError
 from station.progress import Progress
 from station.rig.rig import Rig, RigNotReady
 from station.workspace.passes import Pass
+from station.workspace.records import event
 from station.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class Session:
             self._anchors = load_anchors(self.held, (frame for frame in outlook.whole if frame.file not in waiting))
             if outlook.whole and not self._anchors:
                 raise StationError(f"{self.held.folder}: its anchor views are lost; add --restart to begin again")
-        self._surveyed = self._plan.checked and motorised(rig, rig.arm)
+        self._surveyed = self._plan.checked and rig.arm.motorised
         """If not, each ring's anchor is taken when the operator has set the arm for it."""
         self._bearings = Bearings(self._pilot, self._judge, self._anchors, request, fresh=self.held is None)
         self._rings: Rings | None = None

@@ -1,7 +1,6 @@
 """The truth.csv of a pass of test views, for `station evaluate`."""
 
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 
 import cv2
@@ -21,10 +20,10 @@ def write_truths(passes: list[Pass], *, afresh: bool) -> None:
     """Any pass can change the axes and the scale that test views are measured in."""
     for held in passes:
         if held.info.test and is_finished(held) and (afresh or not (held.files_folder / TRUTH).exists()):
-            write_truth(held, passes)
+            _write_truth(held, passes)
 
 
-def write_truth(held: Pass, passes: list[Pass]) -> Path:
+def _write_truth(held: Pass, passes: list[Pass]) -> None:
     """The origin is found by the code that training uses. Poses in axes of their own are left out."""
     leading, frames, posed = leading_pass(passes), held.frames(), shares_axes(held, passes)
     reference = median(frame.pose.t_z for frame in leading.frames() or frames)
@@ -42,7 +41,6 @@ def write_truth(held: Pass, passes: list[Pass]) -> Path:
     ]
     path = held.files_folder / TRUTH
     write_durably(path, encode_table(("file", "object", *POSE_COLUMNS, "box_x", "box_y", "box_w", "box_h"), rows))
-    return path
 
 
 def _box(view: View) -> tuple[int | None, ...]:

@@ -74,7 +74,7 @@ def capture(
 
     \b
     Example: station capture --object cup
-    Example: station capture --object duck --step 15 --size 120x95 --dry-run
+    Example: station capture --object duck --step 15 --dry-run
     Example: station capture --object cup --note accession=1923/45
     Example: station capture --object cup --flipped
     Example: station capture --object cup --flipped --pass "on its side"

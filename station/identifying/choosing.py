@@ -8,9 +8,9 @@ import numpy as np
 
 from station.calibration.pose import Floats, wrap_signed
 from station.errors import StationError
-from station.photos import decode_photo
 from station.recognition.fusion import Candidate, View, Viewpoint
 from station.recognition.recognizer import Recognizer
+from station.views.stops import photo_of
 from station.workspace.inventory import leading_pass
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -64,5 +64,5 @@ class Chooser:
     def _judge(self, name: str, number: int) -> View:
         held, frames, _ = self._frames(name)
         assert held
-        pixels = decode_photo(held.read(frames[number]), frames[number].file).pixels
+        pixels = photo_of(held, frames[number]).pixels
         return View.of(self._recognizer.sightings(pixels, through_camera=False))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from station.calibration.camera import Intrinsics
-from station.capture.beginning import controls_of
-from station.capture.calibrated import calibration_for
+from station.capture.calibrated import fitting_calibration
 from station.capture.clearance import require_clearance
 from station.capture.errands import on_errand
+from station.capture.exposure import controls_of, latest_capture
 from station.capture.pilot import Pilot
 from station.capture.plan import plan_grid
 from station.capture.request import Request
@@ -64,10 +64,10 @@ def rig_recognizer(
     """One for the rig's own camera, with its calibration if that still holds."""
     camera: Intrinsics | None = None
     try:
-        if saved := calibration_for(workspace, rig, [_elevation(rig)]):
+        if saved := fitting_calibration(workspace, rig, [_elevation(rig)]):
             camera = saved.result.geometry.intrinsics
     except StationError as error:
-        log.warning("warning: there is no metric pose: %s", str(error).partition("; or capture")[0])
+        log.warning("warning: there is no metric pose: %s", error)
     return Recognizer(
         workspace, method=method, grey=grey, scale=_SCALE, camera=camera, context=context, progress=progress
     )
@@ -93,7 +93,9 @@ def identify(
     posterior, chooser = recognizer.posterior(), Chooser(workspace, recognizer)
     taken: list[Viewpoint] = []
     photos: list[Pixels] = []
-    with on_errand(workspace, rig, home_arm=request.home_arm, controls=_controls(workspace, rig)) as pilot:
+    latest = latest_capture(workspace, rig.source)
+    controls = controls_of(latest.frames() if latest else [])
+    with on_errand(workspace, rig, home_arm=request.home_arm, controls=controls) as pilot:
         pilot.lift(elevation)
         options = [Viewpoint(angle, elevation) for angle in _ANGLES if pilot.reachable(angle) is not None]
         viewpoint = options.pop(0) if options else Viewpoint(rig.table.angle_deg, elevation)
@@ -125,10 +127,3 @@ def _look(pilot: Pilot, viewpoint: Viewpoint, light: str) -> Pixels:
 def _elevation(rig: Rig) -> float:
     """One of those that a capture takes, and so within the arm's limits."""
     return min(plan_grid(rig.config).elevations, key=lambda elevation: abs(elevation - _ELEVATION_DEG))
-
-
-def _controls(workspace: Workspace, rig: Rig) -> dict[str, float]:
-    """The exposure of the latest capture, so that the picture is like the frames."""
-    passes = (held for name in workspace.objects() for held in workspace.passes(name))
-    captures = [held for held in passes if held.info.source == rig.source and not held.info.centred]
-    return controls_of(max(captures, key=lambda held: held.info.started).frames()) if captures else {}

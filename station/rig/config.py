@@ -5,7 +5,7 @@ from pathlib import Path
 
 from station.errors import StationError
 from station.rig.schema import Config
-from station.workspace.files import make_folder, storing, write_durably
+from station.workspace.files import store_file, storing
 from station.workspace.settings_text import parse_settings
 from station.workspace.store import Workspace
 
@@ -27,8 +27,7 @@ def init(workspace: Workspace, rig: str = "sim") -> Path:
     if path.exists() and path.read_bytes() != text:
         raise StationError(f"{path}: already holds other settings; edit it, move it away, or use another folder")
     with storing(path):
-        make_folder(workspace.root)
-        write_durably(path, text)
+        store_file(path, text)
     return path
 
 

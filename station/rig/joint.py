@@ -13,12 +13,15 @@ class Joint:
     An axis that is not `geared` (fixed, set by hand, or following waypoints) has no direction and no backlash.
     """
 
-    def __init__(self, name: str, axis: Axis, config: TableConfig | ArmConfig, *, can_home: bool, geared: bool) -> None:
+    def __init__(
+        self, name: str, axis: Axis, config: TableConfig | ArmConfig, *, can_home: bool, motorised: bool
+    ) -> None:
         self.name = name
         self.axis = axis
         self.config = config
         self.can_home = can_home
-        self.geared = geared
+        self.motorised = motorised
+        self.geared = motorised and not (isinstance(config, ArmConfig) and config.waypoints)
         self.speed_deg_s = config.speed_deg_s
         self.straight = False
         """Whether to do nothing against backlash."""
@@ -26,8 +29,8 @@ class Joint:
         """Where it last came to rest. Unlike `angle_deg`, this outlives a reset."""
         self.heading_deg: float | None = None
         """The target of a move that was cut short; it then stands anywhere from `last_deg` to here."""
-        self._sign = -1 if config.reversed and geared else 1
-        self._backlash_deg = config.backlash_deg if geared else 0
+        self._sign = -1 if config.reversed and self.geared else 1
+        self._backlash_deg = config.backlash_deg if self.geared else 0
         self._limits_deg = (config.min_deg, config.max_deg) if isinstance(config, ArmConfig) else (-math.inf, math.inf)
         self._zero: float | None = None
         self._home: float | None = None

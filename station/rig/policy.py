@@ -5,8 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from station.rig.section import Elevation, Name
 from station.workspace.settings_text import Conflict, Section
+
+Elevation = Annotated[float, Field(ge=-90, le=90)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
 
 MIDDLE = "middle"
 """The light of that name is for test views, and is not in the grid unless `capture.lights` lists it."""

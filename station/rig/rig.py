@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from station.calibration.boards import Board
 from station.drivers.devices import (
     RECOVERABLE,
+    SIMULATOR_MARK,
     AxisSpec,
     Camera,
     Controller,
@@ -76,7 +77,7 @@ class Rig:
 
     @property
     def lock_keys(self) -> list[str]:
-        """Its ports and camera, named so that two ways to write one device agree. None if it is simulated."""
+        """Its ports and camera, named so that two ways to write one device agree. Empty if it is simulated."""
         devices = [board.port for board in self.config.controllers.values() if board.port]
         return sorted(lock_key(device) for device in (*devices, self.config.camera.device) if device != SIMULATED)
 
@@ -88,7 +89,7 @@ class Rig:
     @property
     def switches_lamps(self) -> bool:
         """Whether a program can switch them."""
-        return self.config.driver_of(self.config.lamps) not in (None, "manual")
+        return self.config.is_driven(self.config.lamps)
 
     @property
     def needs_homing(self) -> bool:
@@ -243,8 +244,7 @@ class Rig:
         homes, waypoints = self.config.homes(config), config.waypoints if isinstance(config, ArmConfig) else {}
         spec = AxisSpec(name, config.axis or name, homes, config.start_deg, config.steps_per_deg, waypoints)
         axis = self.controllers[config.controller].axis(spec) if config.controller else FixedAxis(config.start_deg)
-        geared = self.config.driver_of(config) not in (None, "manual") and not waypoints
-        return Joint(name, axis, config, can_home=homes, geared=geared)
+        return Joint(name, axis, config, can_home=homes, motorised=self.config.is_driven(config))
 
     def _open(self, clear_alarms: bool, camera: bool = True) -> list[DeviceError]:
         self.light, self._light_in_doubt = None, False
@@ -267,7 +267,7 @@ class Rig:
         return faults
 
     def _require_real(self, device: Device) -> None:
-        if "SIMULATED" in device.identity and self.source != "simulated":
+        if SIMULATOR_MARK in device.identity and self.source != "simulated":
             raise DeviceError(
                 f"a device of this real rig is a simulator ({device.identity}); use `station init --rig sim`"
             )

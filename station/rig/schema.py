@@ -9,8 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from station.drivers.serial_lines.language import Line, Lines
-from station.rig.policy import CaptureConfig, SafetyConfig
-from station.rig.section import Elevation, Name
+from station.rig.policy import CaptureConfig, Elevation, Name, SafetyConfig
 from station.rig.simulator_section import SimulatorConfig
 from station.rig.wiring import BUILT_IN, SIMULATED, WIRED, check_wiring
 from station.workspace.settings import RecognitionConfig
@@ -138,6 +137,12 @@ class CameraConfig(Section, frozen=True):
     focus: float | None = None
     unlocked: list[Literal["exposure", "white_balance", "focus"]] = Field(default_factory=list)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _simulated(cls, given: object) -> object:
+        """The fake sensor speaks V4L2 on every system."""
+        return given | {"backend": "v4l2"} if isinstance(given, dict) and given.get("device") == SIMULATED else given
+
 
 class Config(Section, frozen=True):
     format: Literal[1] = 1
@@ -154,9 +159,13 @@ class Config(Section, frozen=True):
     def driver_of(self, part: AxisConfig | LampsConfig) -> str | None:
         return self.controllers[part.controller].driver if part.controller else None
 
+    def is_driven(self, part: AxisConfig | LampsConfig) -> bool:
+        """Whether a program works it. If not, it is fixed or worked by hand."""
+        return self.driver_of(part) not in (None, "manual")
+
     def homes(self, axis: AxisConfig) -> bool:
         """Whether the axis can find its angle unaided. One that is fixed or set by hand can, and without moving."""
-        if axis.controller is None or self.driver_of(axis) == "manual":
+        if axis.controller is None or not self.is_driven(axis):
             return True
         return self.controllers[axis.controller].homing if axis.homing is None else axis.homing
 

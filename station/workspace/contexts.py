@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt, ValidationError
 
 from station.errors import StationError
 from station.workspace.disks import delete, entry_in
-from station.workspace.files import make_folder, storing, write_durably
+from station.workspace.files import store_file, storing
 from station.workspace.names import clean_name, folder_of, name_of
 from station.workspace.records import Record
 from station.workspace.store import Workspace
@@ -43,7 +43,7 @@ class Contexts:
 
     def allowed(self, name: str) -> str:
         """The name as it would be stored. Raises if no context may have it."""
-        if (name := _cleaned(name)).casefold() == AUTO:
+        if (name := clean_name(name, "context")).casefold() == AUTO:
             raise StationError(f"{name}: means that the context is inferred; choose another name")
         if other := next((each for each in self.names() if each != name and each.casefold() == name.casefold()), None):
             raise StationError(f"{name}: differs from the context {other} only in case; use that or another name")
@@ -52,9 +52,7 @@ class Contexts:
     def save(self, name: str, context: Context) -> None:
         """It replaces one of that name."""
         with storing(self._folder):
-            path = self._path(self.allowed(name))
-            make_folder(self._folder)
-            write_durably(path, context.model_dump_json(indent=1).encode())
+            store_file(self._path(self.allowed(name)), context.model_dump_json(indent=1).encode())
 
     def remove(self, name: str) -> None:
         delete(self._stored(name))
@@ -78,14 +76,7 @@ class Contexts:
         return entry_in(self._folder, f"{folder_of(name)}.json")
 
     def _stored(self, name: str) -> Path:
-        if (name := _cleaned(name)) not in (names := self.names()):
+        if (name := clean_name(name, "context")) not in (names := self.names()):
             choice = f"choose from {', '.join(names)}, or " if names else ""
             raise StationError(f"{self._folder}: holds no context {name!r}; {choice}run `station context learn`")
         return self._path(name)
-
-
-def _cleaned(name: str) -> str:
-    try:
-        return clean_name(name)
-    except StationError as error:
-        raise StationError(str(error).replace("object's", "context's", 1)) from None

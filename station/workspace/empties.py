@@ -1,13 +1,12 @@
 """Passes over the empty table: empty/pass-1, pass-2, ... They belong to no object."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from pydantic import JsonValue
 
 from station.errors import StationError
 from station.workspace.disks import delete
-from station.workspace.files import PARTIAL, rename_folder
+from station.workspace.files import PARTIAL
 from station.workspace.passes import Pass
 from station.workspace.records import Frame, PassInfo
 from station.workspace.store import Workspace
@@ -21,15 +20,9 @@ def empty_passes(workspace: Workspace) -> list[Pass]:
 
 
 def draft_empty(workspace: Workspace, info: PassInfo) -> Pass:
-    """The caller holds the rig's lock."""
+    """For `Workspace.publish`. The caller holds the rig's lock."""
     delete(draft := workspace.root / EMPTY / PARTIAL)
     return Pass.create(_NAME, draft, info)
-
-
-def publish_empty(draft: Pass) -> Pass:
-    numbers = (folder.name.removeprefix("pass-") for folder in draft.folder.parent.glob("pass-*"))
-    number = 1 + max((int(number) for number in numbers if number.isdecimal()), default=0)
-    return replace(draft, folder=rename_folder(draft.folder, f"pass-{number}"))
 
 
 def empty_for(held: Pass) -> tuple[Pass, list[Frame]] | None:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -78,6 +78,18 @@ def storing(folder: Path) -> Iterator[None]:
             f"{error.filename or folder}: cannot be written ({error.strerror}); "
             f"{remedy}, then repeat the command to go on"
         ) from error
+
+
+def exclusively(path: Path, refusal: str) -> AbstractContextManager[object]:
+    """Lock that file at once, or raise `refusal`. The system lets go when the process ends, however that is."""
+    # Late, as the command's help imports this module.
+    from filelock import FileLock, Timeout
+
+    make_folder(path.parent)
+    try:
+        return FileLock(path, timeout=0).acquire()
+    except Timeout:
+        raise StationError(refusal) from None
 
 
 def rename_folder(folder: Path, name: str) -> Path:

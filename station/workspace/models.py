@@ -1,14 +1,13 @@
 """Where a workspace keeps its models: a folder for each kind, and in it a file for each object."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from station.errors import StationError
 from station.shell import quoted
 from station.workspace.disks import entry_in
-from station.workspace.files import make_folder, storing
+from station.workspace.files import exclusively, storing
 from station.workspace.names import folder_of, name_of
 
 if TYPE_CHECKING:  # The command's help reads the default from here, and must not wait for the store.
@@ -58,19 +57,8 @@ def shelves(workspace: "Workspace") -> list[Shelf]:
     ]
 
 
-@contextmanager
-def changing_models(workspace: "Workspace") -> Iterator[None]:
-    """Be the only one. The lock ends with its process, however that ends."""
-    from filelock import FileLock, Timeout
-
-    folder = workspace.root / "models"
-    with storing(folder):
-        make_folder(folder)
-        try:
-            lock = FileLock(folder / ".lock", timeout=0).acquire()
-        except Timeout:
-            raise StationError(
-                f"{workspace.root.absolute()}: another command is training or changing its models; wait for that to end"
-            ) from None
-    with lock:
-        yield
+def changing_models(workspace: "Workspace") -> AbstractContextManager[object]:
+    """For a `with`, within which no other command does."""
+    refusal = f"{workspace.root.absolute()}: another command is training or changing its models; wait for that to end"
+    with storing(folder := workspace.root / "models"):
+        return exclusively(folder / ".lock", refusal)

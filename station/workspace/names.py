@@ -20,15 +20,15 @@ def tidied(name: str) -> str:
     return unicodedata.normalize("NFC", name.translate(_UNSEEN)).strip()
 
 
-def clean_name(name: str) -> str:
+def clean_name(name: str, of: str = "object") -> str:
     """The name as it is stored. Raises if no object may have it."""
     name = tidied(name)
     if not name:
-        raise StationError("the object's name is empty; give it a name")
+        raise StationError(f"the {of}'s name is empty; give it a name")
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
-        raise StationError(f"the object's name {name!r} holds a control character or invalid text; type it again")
+        raise StationError(f"the {of}'s name {name!r} holds a control character or invalid text; type it again")
     if len(folder_of(name).encode()) > MAX_FOLDER_BYTES:
-        raise StationError(f"the object's name {name[:30]!r}... is over {MAX_FOLDER_BYTES} bytes long; shorten it")
+        raise StationError(f"the {of}'s name {name[:30]!r}... is over {MAX_FOLDER_BYTES} bytes long; shorten it")
     return name
 
 

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from station.errors import StationError
 from station.workspace import journal
-from station.workspace.files import make_folder, write_durably
+from station.workspace.files import make_folder, store_file, write_durably
 from station.workspace.records import FORMAT, Confirmation, Entry, Event, Frame, PassInfo, Stored, Withdrawal
 
 HEAD = "pass.json"
@@ -102,8 +102,7 @@ class Pass:
         """Put a file on the disk. Record it afterwards: an entry must never outlive its file."""
         stored = Stored(file=file, sha256=hashlib.sha256(data).hexdigest())
         self.require_files()
-        make_folder(self.path(stored).parent)
-        write_durably(self.path(stored), data)
+        store_file(self.path(stored), data)
         return stored
 
     def record(self, entries: Iterable[Entry]) -> None:

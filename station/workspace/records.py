@@ -1,5 +1,6 @@
 """What is stored about a pass and its frames. Captured and imported frames are one type."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, JsonValue
@@ -124,6 +125,11 @@ class Event(Record, frozen=True):
     event: str
     time: AwareDatetime
     details: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+def event(what: str, /, **details: JsonValue) -> Event:
+    """One that happens now."""
+    return Event(event=what, time=datetime.now(UTC), details=details)
 
 
 Entry = Frame | Withdrawal | Confirmation | Event

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from station.errors import StationError
 from station.workspace.disks import delete, entry_in
-from station.workspace.files import PARTIAL, make_folder, rename_folder
+from station.workspace.files import PARTIAL, exclusively, make_folder, rename_folder
 from station.workspace.names import clean_name, folder_of, name_of
 from station.workspace.passes import Pass
 from station.workspace.records import PassInfo, Source
@@ -36,7 +36,7 @@ class Workspace:
     def passes(self, name: str) -> list[Pass]:
         """An object's passes, oldest first. The first fixes the object's axes and scale."""
         name = clean_name(name)
-        return [Pass.open(name, folder) for _, folder in self._numbered(name)]
+        return [Pass.open(name, folder) for _, folder in _numbered(self.folder(name))]
 
     @contextmanager
     def writing(self, name: str, source: Source) -> Iterator[None]:
@@ -45,15 +45,10 @@ class Workspace:
         self.check_addition(name, source)
         make_folder(self.folder(name))
         self._respell(name)
-        lock = FileLock(self.folder(name) / ".lock", timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise StationError(f"{name}: another capture or import is writing it; wait for that to end") from None
-        try:
+        with exclusively(
+            self.folder(name) / ".lock", f"{name}: another capture or import is writing it; wait for that to end"
+        ):
             yield
-        finally:
-            lock.release()
 
     def is_being_written(self, name: str) -> bool:
         try:
@@ -96,7 +91,7 @@ class Workspace:
         return Pass.create(name, draft, info)
 
     def publish(self, draft: Pass) -> Pass:
-        number = 1 + max((number for number, _ in self._numbered(draft.object)), default=0)
+        number = 1 + max((number for number, _ in _numbered(draft.folder.parent)), default=0)
         return _renamed(draft, f"pass-{number}")
 
     def set_aside(self, held: Pass) -> Path:
@@ -118,9 +113,10 @@ class Workspace:
             if is_twin and other.samefile(folder) and not self.is_being_written(name):
                 rename_folder(other, folder.name)
 
-    def _numbered(self, name: str) -> list[tuple[int, Path]]:
-        found = ((folder.name.removeprefix("pass-"), folder) for folder in self.folder(name).glob("pass-*"))
-        return sorted((int(number), folder) for number, folder in found if number.isdecimal())
+
+def _numbered(parent: Path) -> list[tuple[int, Path]]:
+    found = ((folder.name.removeprefix("pass-"), folder) for folder in parent.glob("pass-*"))
+    return sorted((int(number), folder) for number, folder in found if number.isdecimal())
 
 
 def _renamed(held: Pass, name: str) -> Pass:

@@ -14,7 +14,7 @@ from station.calibration.pose import angle_between, centre_of, rotation
 from station.calibration.rigid import rigid
 from station.calibration.sight import pose_of, sight_from_camera, straightening
 from station.capture.applying import apply_calibration
-from station.capture.errands import capture_empty
+from station.capture.empty import capture_empty
 from station.capture.request import Request
 from station.capture.run import capture
 from station.cli.app import app
@@ -26,6 +26,8 @@ from station.views.posed import posed_views
 from station.workspace.empties import empty_for
 from station.workspace.verify import verify
 
+UNCHECKED = {"anchors": False}
+"""Half as many pictures."""
 BUMPED = {"camera_tilt_deg": [1.0, 0.5, -1.0]}
 
 
@@ -113,7 +115,7 @@ def test_export_and_import_keep_the_cameras(measured, tmp_path):
 
 
 def test_a_bumped_camera_is_noticed_and_a_new_calibration_mends_the_capture(station, make_rig):
-    held = station.capture("duck", rig=make_rig(build=BUMPED)).stored
+    held = station.capture("duck", rig=make_rig(build=BUMPED, capture=UNCHECKED)).stored
     assert not held.calibration() and "does not agree with rig-1" in (held.folder / "report.html").read_text()
     assert station.frames("duck")[0].record.camera_from_object is None
     assert (
@@ -143,14 +145,16 @@ def test_a_calibrated_capture_gives_answers_a_metric_pose(station):
 
 
 def test_poor_masks_are_not_blamed_on_the_camera(station, make_rig):
-    one_ring = {"lowest_deg": 30, "highest_deg": 30, "lights": ["bright"]}
+    one_ring = {"lowest_deg": 30, "highest_deg": 30, "lights": ["bright"]} | UNCHECKED
     rig = make_rig(studio={"backdrop": "white", "table": "white", "worn": True, "offset_mm": [10, 5]}, capture=one_ring)
     rig.world.swap_object(built_in("jug"))
     assert station.capture("duck", rig=rig, step=15).stored.calibration()
 
 
 def test_test_views_have_their_true_poses(station, make_rig):
-    held = capture(station.workspace, "cup", rig=(rig := make_rig()), step=40, request=Request(test=True)).stored
+    held = capture(
+        station.workspace, "cup", rig=(rig := make_rig(capture=UNCHECKED)), step=40, request=Request(test=True)
+    ).stored
     with (held.folder / "truth.csv").open() as file:
         for row, frame in zip(csv.DictReader(file), held.frames(), strict=True):
             truth = rig.world.camera_from_object(frame.exposure.reported_phi_x, frame.exposure.requested_phi_y)

@@ -18,6 +18,15 @@ def test_the_simulated_preset_needs_no_editing(tmp_path):
     assert assemble(workspace).source == "simulated"
 
 
+@pytest.mark.parametrize("line", ["", "backend: dshow", "backend: avfoundation"])
+def test_the_simulated_camera_locks_whatever_the_systems_backend(tmp_path, line):
+    (tmp_path / "station.yaml").write_text(SIM.replace("backend: v4l2", line))
+    with (rig := assemble(Workspace(tmp_path))).connected():
+        rig.find_zero()
+        rig.lock({})
+        assert rig.take("bright").controls.keys() == {"exposure", "white_balance", "focus"}
+
+
 def test_the_hardware_preset_needs_the_arms_limits_and_nothing_else(tmp_path):
     workspace = Workspace(tmp_path)
     path = init(workspace, "grbl")

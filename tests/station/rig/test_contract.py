@@ -207,6 +207,14 @@ def test_a_bad_reply_is_resolved_inside_the_driver(kind, fault):
     assert rig.faults.fired
 
 
+@pytest.mark.parametrize("kind", QUICK)
+@pytest.mark.parametrize("late_s", [20, 55])
+def test_a_very_late_reply_is_never_taken_for_an_alarm(kind, late_s):
+    rig = small(kind, faults=[Fault("late_reply", at_s=15, duration_s=late_s)])
+    persevere(rig)
+    assert rig.faults.fired
+
+
 @cameras
 @pytest.mark.parametrize("fault", ["unplug_camera", "freeze_camera"])
 def test_a_camera_fault_needs_only_the_camera_reopened(camera, fault):

@@ -12,10 +12,11 @@ from station.calibration.pose import wrap_signed
 from station.capture.anchors import Disturbed, Judge, requested, stored_view
 from station.capture.likeness import Sketch, refine, sweep
 from station.capture.outline import is_cut, outlined
-from station.capture.pilot import Pilot, motorised
+from station.capture.pilot import Pilot
 from station.capture.plan import Plan
-from station.photos import Pixels, decode_photo
+from station.photos import Pixels
 from station.progress import Progress
+from station.views.stops import photo_of
 from station.warping import warped
 from station.workspace.passes import Pass
 from station.workspace.records import Frame
@@ -100,7 +101,7 @@ def _by_outline(pilot: Pilot, plan: Plan, earlier: Pass, progress: Progress) -> 
 
     error, relation = fits(0)
     # An untouched object shows all four sides almost exactly. Anything less may be a similar side.
-    if error > _ALIKE / 40 and motorised(rig, rig.table):
+    if error > _ALIKE / 40 and rig.table.motorised:
         starts = [refine(error_at, error_at(0), 0), *sweep(error_at, 0, progress)]
         error, best = min((fits(angle)[0], angle) for _, angle in starts)
         # Another distance makes one side seem turned. Over all four, that cancels.
@@ -131,7 +132,7 @@ def _four(earlier: Pass, plan: Plan) -> list[Frame]:
 def _sides(earlier: Pass, plan: Plan) -> list[tuple[Frame, _Portrait]]:
     sides = []
     for frame in _four(earlier, plan):
-        if portrait := _portrait(decode_photo(earlier.read(frame), str(earlier.path(frame))).pixels):
+        if portrait := _portrait(photo_of(earlier, frame).pixels):
             sides.append((frame, portrait))
     return sides
 
