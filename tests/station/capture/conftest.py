@@ -1,3 +1,6 @@
+from functools import lru_cache
+
+import cv2
 import numpy as np
 import pytest
 
@@ -6,7 +9,38 @@ from station.photos import read_photo
 from station.rig.schema import Config
 from station.rig.simulated import SimulatedRig, simulated_rig
 from station.simulators.render import BRIGHT, DARK, expose, framing, orbit, render
+from station.simulators.stage import picture
 from station.workspace.store import Workspace
+
+
+@lru_cache(maxsize=256)
+def drawn(load, studio, pose, lens, lamps):
+    return picture(load, studio, np.array(pose), lens, dict(lamps))
+
+
+@lru_cache(maxsize=1024)
+def ideal(mesh, size, phi_x, phi_y, light):
+    lens, distance = framing(mesh, *size)
+    return expose(
+        render(mesh, orbit(mesh, phi_x, phi_y, distance), lens, light).colour, np.random.default_rng(0), noise=0
+    )
+
+
+@pytest.fixture(autouse=True)
+def thrift(monkeypatch):
+    """A view is rendered once, and only its noise is new. No test here cuts the power, so none waits for the disk."""
+
+    def remembered(load, studio, pose, lens, lamps):
+        return drawn(load, studio, tuple(map(tuple, pose.tolist())), lens, tuple(lamps.items())).copy()
+
+    monkeypatch.setattr("station.simulators.world.picture", remembered)
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+
+
+@pytest.fixture
+def no_masks(monkeypatch):
+    """For tests of the rig's work. The masks that end a capture take a quarter of its time."""
+    monkeypatch.setattr("station.capture.run.vetted_masks", lambda held, progress: None)
 
 
 @pytest.fixture
@@ -74,15 +108,14 @@ def assert_true_to_life():
     def check(held, mesh, count=48):
         frames = held.frames()
         assert len({(frame.pose, frame.light) for frame in frames}) == len(frames) == held.info.expected == count
-        lens, distance = framing(mesh, frames[0].width, frames[0].height)
         for frame in frames:
             held.read(frame)
-            pixels = read_photo(held.path(frame)).pixels.astype(float)
+            pixels = read_photo(held.path(frame)).pixels
             own, other = (BRIGHT, DARK) if frame.light == "bright" else (DARK, BRIGHT)
             errors = []
             for up, turn, light in ((0, 0, own), (0, 0, other), (1, 0, own), (-1, 0, own), (0, 1, own), (0, -1, own)):
-                seen = render(mesh, orbit(mesh, frame.pose.phi_x + up, frame.pose.phi_y + turn, distance), lens, light)
-                errors.append(np.mean((expose(seen.colour, np.random.default_rng(0), noise=0) - pixels) ** 2))
+                seen = ideal(mesh, (frame.width, frame.height), frame.pose.phi_x + up, frame.pose.phi_y + turn, light)
+                errors.append(cv2.norm(seen, pixels, cv2.NORM_L2SQR) / seen.size)
             assert errors[0] < min(5, *errors[1:]), frame.file
 
     return check

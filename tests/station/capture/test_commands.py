@@ -75,6 +75,7 @@ def test_an_unknown_rig_is_wrong_usage(station):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.usefixtures("no_masks")
 def test_ctrl_c_kill_and_kill_9_in_turn_still_end_in_a_whole_grid(station, workspace, assert_true_to_life):
     config = workspace.config_file
     config.write_text(config.read_text().replace("width: 320", "width: 128").replace("height: 240", "height: 96"))

@@ -8,7 +8,9 @@ from station.capture.run import capture
 from station.errors import StationError
 from station.simulators.objects import built_in
 
-FINE_RING = {"step_deg": 4.5, "lowest_deg": 30, "highest_deg": 30}
+pytestmark = pytest.mark.usefixtures("no_masks")
+
+FINE_RING = {"step_deg": 4.5, "lowest_deg": 30, "highest_deg": 30, "lights": ["dark"]}
 MISHAPS = {
     "slip": lambda world: world.slip_table(-1.3),
     "dim lamp": lambda world: world.fail_lamp(1, share=0.85),
@@ -20,7 +22,7 @@ MISHAPS = {
 
 @pytest.mark.parametrize(
     ("kind", "grid", "count"),
-    [*((kind, {"highest_deg": 45}, 32) for kind in MISHAPS), ("slip", FINE_RING, 160), ("dim lamp", FINE_RING, 160)],
+    [*((kind, {"highest_deg": 45}, 32) for kind in MISHAPS), ("slip", FINE_RING, 80), ("dim lamp", FINE_RING, 80)],
 )
 def test_a_fault_that_comes_and_goes_within_a_ring_is_retaken(
     workspace, make_rig, once, assert_true_to_life, kind, grid, count

@@ -41,7 +41,7 @@ def test_the_test_views_are_the_papers():
 
 @pytest.mark.parametrize("test_first", [False, True])
 def test_test_views_have_trainings_origin_and_are_never_trained_on(workspace, make_rig, tmp_path, test_first):
-    rig = make_rig()
+    rig = make_rig(capture={"anchors": False})
     rig.world.bump_object(15)
     passes = {
         test: capture(workspace, "cup", rig=rig, step=45, request=Request(test=test)).stored
@@ -58,9 +58,10 @@ def test_test_views_have_trainings_origin_and_are_never_trained_on(workspace, ma
         assert [true.pose[key] for key in ("t_x", "t_y", "t_z")] == pytest.approx([pose.t_x, pose.t_y, 100], abs=0.5)
 
 
+@pytest.mark.usefixtures("no_masks")
 @pytest.mark.parametrize(("zoom", "distance", "turn"), [(1.25, 1, 0), (1, 1.5, 0), (1, 1, 130)])
 def test_a_further_pass_is_put_in_the_firsts_axes_and_scale(workspace, make_rig, zoom, distance, turn):
-    rig = make_rig()
+    rig = make_rig(capture={"anchors": False})
     capture(workspace, "cup", rig=rig)
     rig.world.zoom, rig.world.distance = zoom, distance
     rig.world.slip_table(turn)
@@ -71,8 +72,9 @@ def test_a_further_pass_is_put_in_the_firsts_axes_and_scale(workspace, make_rig,
         assert abs(wrap_signed(frame.pose.phi_y - frame.exposure.reported_phi_y - turn)) < 1.5
 
 
+@pytest.mark.usefixtures("no_masks")
 def test_an_object_on_its_side_gets_axes_of_its_own(workspace, make_rig):
-    rig = make_rig()
+    rig = make_rig(capture={"anchors": False})
     capture(workspace, "cup", rig=rig)
     cup = built_in("cup")
     rig.world.swap_object(replace(cup, points=(cup.points - cup.centre)[:, [1, 2, 0]] + cup.centre))

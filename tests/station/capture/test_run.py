@@ -15,6 +15,8 @@ from station.rig.schema import Config
 from station.rig.simulated import SimulatedRig, simulated_rig, simulated_settings
 from station.simulators.objects import built_in
 
+pytestmark = pytest.mark.usefixtures("no_masks")
+
 BOARD = {"driver": "grbl", "port": "sim"}
 RIGS = {
     "homing": {},

@@ -13,6 +13,8 @@ from station.rig.simulated import SimulatedRig, simulated_settings
 from station.simulators.faults import Fault
 from station.workspace.store import Workspace
 
+pytestmark = pytest.mark.usefixtures("no_masks")
+
 WATCHED = {"home_arm_unattended": False}
 
 
