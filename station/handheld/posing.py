@@ -20,6 +20,7 @@ from station.handheld.features import (
     pairs_alike,
     pairs_in_sequence,
 )
+from station.handheld.judging import too_few
 from station.handheld.mapping import Mapper, quiet
 from station.handheld.shots import Shot
 from station.handheld.tripod import Tripod
@@ -84,7 +85,8 @@ def attempts(shots: Sequence[Shot], tripod: Tripod | None, progress: Progress) -
         places = {pair: ends(pair, found.inlier_matches) for pair, found in verified.items()}
         close, far = ({pair: both for pair, both in places.items() if (pair in near) == way} for way in (True, False))
         cameras, is_closed = cameras_about_axle(close, far, shakes, shots[0].lens, step)
-        if is_closed:
+        # Too short a piece is refused in any case, and tells best where the turn was lost.
+        if is_closed or (tripod and cameras and too_few(shots, cameras)):
             yield cameras
         elif cameras:
             # Pairs alone tell the sense of a turn but hardly its extent. Features followed through many views do.
