@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ from station.export.writing import for_shots, write, write_json, write_manifest,
 from station.photos import encode_png
 from station.threads import in_threads
 from station.views.carved import CARVING_VIEWS, Surface, box_of, silhouette, surface_of
+from station.views.spreading import farthest_first
 
 _ABOUT = "The models are visual hulls of the masks, not scans. Scores computed with them are not official BOP scores."
 
@@ -86,10 +88,7 @@ def _surface(subject: Subject) -> Surface | None:
     shots = list({shot.camera_from_object.tobytes(): shot for shot in subject.shots}.values())
     # Views far apart, which takes in the lowest ones; only they bound the underside.
     sights = np.array([shot.view.pose.rotation[2] for shot in shots])
-    chosen, nearness = [], sights[:, 2] * -1e-3 - 1
-    for _ in range(min(CARVING_VIEWS, len(shots))):
-        chosen.append(int(nearness.argmin()))
-        nearness = np.maximum(nearness, sights @ sights[chosen[-1]])
+    chosen = islice(farthest_first(sights, start=sights[:, 2] * -1e-3 - 1), min(CARVING_VIEWS, len(shots)))
     seen = list(in_threads(lambda index: silhouette(shots[index].camera, shots[index].view.load()[1]), chosen))
     box = box_of(seen)
     return None if box is None else surface_of(seen, box)

@@ -18,7 +18,6 @@ from station.progress import Progress, silent
 from station.threads import in_threads
 from station.views.middle import middle_at
 from station.views.posed import View, extent_of
-from station.warping import chained, warped
 from station.workspace.store import Workspace
 
 FEWEST_VIEWS, MOST_VIEWS = 36, 280
@@ -92,8 +91,7 @@ def pictures_of(views: Sequence[View], progress: Progress = silent, *, threaded:
     def picture(view: View) -> Picture:
         """Upright, at one scale, and cut out."""
         corner = middle_at(extent.middle, view.pose.phi_x, view.pose.phi_y) - span / 2
-        frame_from_window = chained(view.frame_from_upright(), np.column_stack([np.eye(2) * span / side, corner]))
-        layers = [warped(layer, frame_from_window, (side, side)) for layer in view.straightened()]
+        layers = view.window(corner, span / side, side)
         return picture_of(view.pose.phi_x, view.pose.phi_y, Image.fromarray(np.dstack(layers)))
 
     shown, task = list[Picture](), f"Exporting {name}"

@@ -13,7 +13,6 @@ from station.progress import Progress
 from station.threads import in_threads
 from station.views.middle import middle_at
 from station.views.posed import Extent, View
-from station.warping import chained, warped
 
 SIZES_PX = (72, 168)
 """Objects are modelled at a size in this range, as the paper resizes its frames."""
@@ -46,8 +45,7 @@ def sample(views: Sequence[View], extent: Extent, *, grey: bool, progress: Progr
 
     def one(view: View) -> tuple[list[Pixels], bool]:
         corner = middle_at(extent.middle, view.pose.phi_x, view.pose.phi_y) - (radius - 0.5) / zoom
-        frame_from_window = chained(view.frame_from_upright(), np.column_stack([np.eye(2) / zoom, corner]))
-        pixels, mask = (warped(image, frame_from_window, (2 * radius, 2 * radius)) for image in view.straightened())
+        pixels, mask = view.window(corner, 1 / zoom, 2 * radius)
         plain = as_grey(pixels)
         pixels = plain if grey else pixels
         levels = [_cells(pixels, mask, cell) for cell in CELLS]

@@ -18,9 +18,8 @@ from station.threads import in_threads
 from station.training.checks import FORMAT, Coverage, Kind
 from station.training.sources import Sources
 from station.views.middle import middle_at
-from station.views.pairing import spread
 from station.views.posed import View, posed_views
-from station.warping import chained, warped
+from station.views.spreading import spread
 from station.workspace.arrays import opened, packed
 
 _FEWEST, _MOST = 8, 24
@@ -57,9 +56,7 @@ class Window:
 
     def cut(self, view: View) -> tuple[Pixels, Pixels]:
         corner = middle_at(self.middle, view.pose.phi_x, view.pose.phi_y) - (self.side - 1) / 2 / self.zoom
-        frame_from_window = chained(view.frame_from_upright(), np.column_stack([np.eye(2) / self.zoom, corner]))
-        pixels, mask = (warped(image, frame_from_window, (self.side, self.side)) for image in view.straightened())
-        return pixels, mask
+        return view.window(corner, 1 / self.zoom, self.side)
 
     def target(self, kind: Kind, view: View) -> Target:
         middle = (self.side - 1) / 2

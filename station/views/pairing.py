@@ -28,18 +28,6 @@ class Pair:
     """Turns the second's unrolled picture onto the first's."""
 
 
-def spread(directions: Floats, count: int) -> Indices:
-    """Up to `count` different ones of these unit vectors, each far from those before it."""
-    # Not the very farthest: at even spacing, every view of a square could be one that mirrors itself in an eighth turn.
-    rng = np.random.default_rng(0)
-    chosen = [int(np.abs(directions[:, 2]).argmin())]
-    nearness = directions @ directions[chosen[0]]
-    while len(chosen) < count and nearness.min() < 1 - 1e-6:
-        chosen.append(int(rng.choice(np.flatnonzero(1 - nearness > 0.5 * (1 - nearness.min())))))
-        nearness = np.maximum(nearness, directions @ directions[chosen[-1]])
-    return np.array(chosen)
-
-
 def across(axis: Floats) -> Floats:
     """Two unit vectors at right angles to the axis and to each other."""
     return np.asarray(np.linalg.svd(axis[None])[2][1:], np.float64)

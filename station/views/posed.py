@@ -21,6 +21,7 @@ from station.views.cameras import Camera
 from station.views.masks import Masks, masks_of
 from station.views.middle import fit_middle, middle_at
 from station.views.unscaled import camera_from_pose
+from station.warping import chained, warped
 from station.workspace.empties import empty_for
 from station.workspace.inventory import flipped_state, is_finished, joint_of, shares_axes
 from station.workspace.passes import Pass
@@ -56,6 +57,12 @@ class View:
         # Cubic, since the picture is resampled once more, and should stay as sharp as a photo.
         sharp, soft = cv2.remap(pixels, *maps, cv2.INTER_CUBIC), cv2.remap(mask, *maps, cv2.INTER_LINEAR)
         return np.asarray(sharp, np.uint8), np.asarray(soft, np.uint8)
+
+    def window(self, corner: Floats, step: float, side: int) -> tuple[Pixels, Pixels]:
+        """A square of both, unrolled. Its first pixel's place and its pixels' size count at the reference scale."""
+        frame_from_window = chained(self.frame_from_upright(), np.column_stack([step * np.eye(2), corner]))
+        pixels, mask = (warped(image, frame_from_window, (side, side)) for image in self.straightened())
+        return pixels, mask
 
     def frame_from_upright(self) -> Floats:
         """The 2 x 3 map to this frame from the unrolled view at reference scale, with the origin at (0, 0)."""

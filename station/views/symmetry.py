@@ -9,8 +9,9 @@ import numpy as np
 from station.calibration.pose import Floats, rotation
 from station.calibration.symmetry import Symmetry, Turn
 from station.views.looks import difference, look_of
-from station.views.pairing import Circles, Pair, across, spread
+from station.views.pairing import Circles, Pair, across
 from station.views.posed import View
+from station.views.spreading import spread
 
 _FOLDS = (0, *range(12, 1, -1))
 """The finest first. A still finer fold passes for round."""
