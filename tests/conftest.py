@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import asdict
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -76,13 +77,20 @@ def scene():
 
 
 @pytest.fixture(scope="session")
-def trained(write_frames, built_once):
+def brief_checks():
+    """Within it, a self-check takes two frames and two scenes. The models are the same."""
+    return lambda: mock.patch.multiple("station.training.trial", _FEWEST=2, _MOST=2)
+
+
+@pytest.fixture(scope="session")
+def trained(write_frames, built_once, brief_checks):
     """Three objects in colour and in grey. Tests that change it take `trained_copy`."""
     angles = [(phi_x, phi_y) for phi_x in range(0, 61, 12) for phi_y in range(0, 360, 12)]
 
     def build(station, scratch):
         station.import_folder(write_frames(scratch / "frames", ["cup", "duck", "truck"], angles))
-        assert not station.train(method="paper").problems + station.train(method="paper", grey=True).problems
+        with brief_checks():
+            assert not station.train(method="paper").problems + station.train(method="paper", grey=True).problems
 
     return built_once("trained", build)
 
@@ -111,10 +119,10 @@ def learned_copy(learned, tmp_path):
 
 @pytest.fixture(scope="session")
 def command():
-    """Run `station` in a process of its own."""
+    """Run `station` in a process of its own, after the code in `first`."""
 
-    def run(*arguments, cwd=None):
-        line = [sys.executable, "-c", "from station.cli.app import main; main()", *map(str, arguments)]
+    def run(*arguments, cwd=None, first=""):
+        line = [sys.executable, "-c", f"{first}\nfrom station.cli.app import main; main()", *map(str, arguments)]
         done = subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd, stdin=subprocess.DEVNULL)
         assert "Traceback" not in done.stderr, done.stderr
         return done

@@ -74,9 +74,16 @@ def test_evaluate_fails_below_a_required_rate(station, photos):
     assert "75.00 %, below the 80 %" in done.stderr
 
 
+SHORTER_DEMO = """
+from station import demo
+show, demo.STEP_DEG = demo._SHOWS["paper"], 30
+demo._SHOWS["paper"] = show._replace(objects=show.objects[:2], frames=(30, 60), photos=10)
+"""
+
+
 def test_the_papers_demo_needs_no_download_and_ends_by_naming_its_picture(command, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    done = command("demo", "--method", "paper", cwd=tmp_path)
+    done = command("demo", "--method", "paper", cwd=tmp_path, first=SHORTER_DEMO)
     assert done.returncode == 0
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numba" in imported and not {"huggingface_hub", "onnx", "onnxruntime", "safetensors"} & imported

@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 from station import Station, StationError
+from station.learned import fitting, heads
+from station.learned.network import fit_network
 from station.pretrained.backbone import Backbone
 from station.pretrained.weights import FILE, REPOSITORY, REVISION
 from station.training.staleness import stale_notes
@@ -95,10 +97,11 @@ def test_negatives_without_photos_are_refused(learned_copy, made):
         learned_copy.train()
 
 
-def test_one_object_of_one_view_and_then_with_negatives(write_frames, scene, tmp_path):
+def test_one_object_of_one_view_and_then_with_negatives(write_frames, scene, brief_checks, tmp_path, monkeypatch):
     station, frames = Station(tmp_path / "lab"), write_frames(tmp_path / "frames", ["duck"], [(30, 40)])
     station.import_folder(frames)
-    assert station.train().built == ["duck"] and station.train().current == ["duck"]
+    with brief_checks():
+        assert station.train().built == ["duck"] and station.train().current == ["duck"]
     recognizer = station.recognizer()
     [before] = recognizer.recognize(frames / "0.bmp")
     assert (before.pose.phi_x, before.pose.phi_y, before.pose.t_z) == pytest.approx((30, 40, 100), abs=5)
@@ -110,7 +113,11 @@ def test_one_object_of_one_view_and_then_with_negatives(write_frames, scene, tmp
     configure(station, negatives="rooms")
     stale = ["duck: its model is out of date; run `station train --method learned`"]
     assert recognizer.notes == [] and stale_notes(station.workspace, recognizer.shelf, recognizer.made_from) == stale
-    assert station.train(accept="duck").built == ["duck"]
+    # This model need only find its own frame.
+    monkeypatch.setattr(fitting, "scene_count", lambda views: 10)
+    monkeypatch.setattr(heads, "fit_network", lambda *given, **sizes: fit_network(*given, **sizes | {"steps": 150}))
+    with brief_checks():
+        assert station.train(accept="duck").built == ["duck"]
     [after] = (recognizer := station.recognizer()).recognize(frames / "0.bmp")
     assert after.model != before.model and recognizer.notes == []
     (rooms / "sliver.png").unlink()

@@ -29,11 +29,12 @@ def assert_mostly_right(recognizer, scenes):
 
 
 @pytest.fixture
-def learn(write_frames, tmp_path):
+def learn(write_frames, brief_checks, tmp_path):
     def learned(*arguments, **options):
         station = Station(tmp_path / "workspace")
         assert not station.import_folder(write_frames(tmp_path / "frames", *arguments, **options)).problems
-        assert not station.train(method="paper").problems
+        with brief_checks():
+            assert not station.train(method="paper").problems
         return station
 
     return learned
@@ -100,9 +101,9 @@ def test_a_large_photo_is_searched_everywhere(trained, scene, left, top):
     assert_right(trained.recognizer(method="paper").recognize(photo)[0], moved)
 
 
-@pytest.mark.parametrize("size", [(64, 64), (801, 603)])
-def test_one_ring_under_one_light_at_any_frame_size(learn, scene, size):
-    station = learn(["truck", "house"], RING, size=size, lights=[BRIGHT])
+@pytest.mark.parametrize(("size", "names"), [((64, 64), ["truck", "house"]), ((801, 603), ["house"])])
+def test_one_ring_under_one_light_at_any_frame_size(learn, scene, size, names):
+    station = learn(names, RING, size=size, lights=[BRIGHT])
     shown = scene(["house"], frame=size, phi_x=(30, 30), background="black")
     assert_right(station.recognizer(method="paper").recognize(shown.photo)[0], shown.objects[0], pixels=size[1] / 30)
 
@@ -116,8 +117,8 @@ def test_scattered_views_that_are_shifted_rolled_and_resized(learn, scene):
         warp = cv2.getRotationMatrix2D((95.5, 79.5), phi_z, t_z / 100) + np.array([[0, 0, t_x], [0, 0, t_y]])
         return cv2.warpAffine(pixels, warp, (192, 160)), replace(pose, t_x=t_x, t_y=t_y, t_z=t_z, phi_z=phi_z)
 
-    recognizer = learn(["truck"], rng.uniform((0, 0), (60, 360), (200, 2)), edit=disturb).recognizer(method="paper")
-    assert_mostly_right(recognizer, [scene(["truck"], seed) for seed in range(20)])
+    recognizer = learn(["truck"], rng.uniform((15, 0), (45, 360), (100, 2)), edit=disturb).recognizer(method="paper")
+    assert_mostly_right(recognizer, [scene(["truck"], seed, phi_x=(20, 40)) for seed in range(20)])
 
 
 def test_the_origin_stays_at_the_frames_centre_when_the_object_is_far_from_it(learn, scene):

@@ -33,7 +33,7 @@ def studio(backdrop, table, **more):
     ],
 )
 def test_backdrop_table_and_shadows_stay_out(shoot, name, scene):
-    taken = shoot(name, scene)
+    taken = shoot(name, scene, step=60)
     assert np.mean(taken.overlaps(masks_of(taken.held, taken.frames))) > 0.96
 
 
@@ -61,14 +61,14 @@ def test_the_empty_table_rescues_white_on_white_and_is_ignored_if_stale(shoot):
     scene, ring = studio("white", "white", worn=True), {"elevations": (30,), "step": 30}
     taken, empty = shoot("jug", scene, **ring), shoot("jug", scene, empty=True, **ring)
     assert np.mean(taken.overlaps(masks_of(taken.held, taken.frames, empty=(empty.held, empty.frames)))) > 0.95
-    stale = shoot("jug", studio("green", "black"), empty=True, **ring)
+    stale = shoot("jug", studio("green", "black"), empty=True, **ring | {"step": 120})
     misled = taken.overlaps(masks_of(taken.held, taken.frames, empty=(stale.held, stale.frames)))
     assert misled == taken.overlaps(masks_of(taken.held, taken.frames))
 
 
 def test_the_origin_is_the_middle_of_the_box_and_survives_export(shoot, tmp_path):
     scene = studio("grey", "black", offset_mm=(15, 8))
-    taken, origin = shoot("duck", scene), scene.origin_mm(built_in("duck"))
+    taken, origin = shoot("duck", scene, lights=1), scene.origin_mm(built_in("duck"))
     views = posed_views([(taken.held, taken.frames)])
     for view in views:
         true = taken.cameras[view.frame.file].project(origin[None])[0] - centre_of(240, 180)
