@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from station.cli.console import AsJson, count, finish, say, shown_progress, workspace_of
+from station.cli.objects import Objects
 from station.errors import StationError
 
 if TYPE_CHECKING:
@@ -57,13 +58,13 @@ def import_frames(
         typer.Option("--handheld", help="Find the poses: SOURCE is a video, or a folder of photos, of one object."),
     ] = False,
 ) -> None:
-    """Copy in photos whose poses are known, or find the poses in a video.
+    """Copy in photos with known poses, or a hand-held video.
 
     Repeat it after mending a photo or correcting an angle: nothing is added twice.
 
     \b
     Example: station import scans
-    Example: station import scans --pattern '{object}__{index}.png' --step 5
+    Example: station import scans --pattern "{object}__{index}.png" --step 5
     Example: station import colmap-project --object vase
     Example: station import clip.mp4 --object vase --handheld
     """
@@ -121,7 +122,7 @@ def export(
     layout: Annotated[
         ExportFormat, typer.Option("--format", help="folder is photos and a poses.csv; spin is a page for each object.")
     ] = ExportFormat.folder,
-    names: Annotated[list[str] | None, typer.Option("--object", help="Only this object; may be repeated.")] = None,
+    names: Objects = None,
     light: Annotated[
         str | None, typer.Option(help="Only this light. Default: all, but one for nerfstudio and spin.")
     ] = None,
@@ -197,7 +198,9 @@ def list_objects(context: typer.Context, as_json: AsJson = False) -> None:
 def verify(context: typer.Context, as_json: AsJson = False) -> None:
     """Check that every stored file is whole.
 
-    Exits with 1 if any is not. Example: station verify
+    Reads every frame, journal and model in use, and exits with 1 on damage.
+
+    Example: station verify
     """
     from dataclasses import asdict
 

@@ -31,7 +31,9 @@ def identify(
         str | None, typer.Option(metavar="NAME", help="What the simulated table holds.  [default: cup]")
     ] = None,
 ) -> None:
-    """Name what stands on the table, turning it for more views while unsure.
+    """Name what stands on the table.
+
+    While unsure, it turns the table for more views. Stand by.
 
     Example: station identify --draw views
     """

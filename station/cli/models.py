@@ -51,8 +51,8 @@ def recognize(
 
     \b
     Example: station recognize desk.jpg --draw found
-    Example: station recognize front.jpg side.jpg back.jpg --together --turn 90
-    Example: station recognize tour.mp4 --every 2
+    Example: station recognize views/ --together --turn 90
+    Example: station recognize tour.mp4 --every 2 --draw found
     """
     from station.answers import Answer
     from station.recognition.pictures import picture_paths, save_picture
