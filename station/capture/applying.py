@@ -14,7 +14,7 @@ from station.progress import Progress, silent
 from station.views.calibrated import stored_geometry
 from station.views.joining import join_passes
 from station.views.masks import Masks
-from station.views.posed import Survey, survey
+from station.views.surveying import Survey, survey
 from station.workspace.inventory import flipped_state, is_finished
 from station.workspace.names import clean_name
 from station.workspace.passes import CALIBRATED, Pass

@@ -8,7 +8,8 @@ import numpy as np
 
 from station.tables import POSE_COLUMNS, encode_table
 from station.threads import in_threads
-from station.views.posed import View, views_of
+from station.views.posed import views_of
+from station.views.view import View
 from station.workspace.files import write_durably
 from station.workspace.inventory import is_finished, leading_pass, shares_axes
 from station.workspace.passes import Pass

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from station.errors import StationError
 from station.progress import Progress
 from station.views.joining import join_passes
-from station.views.posed import View, posed_views
+from station.views.posed import posed_views
+from station.views.view import View
 from station.workspace.inventory import shares_axes
 from station.workspace.names import clean_name
 from station.workspace.passes import Pass

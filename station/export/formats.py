@@ -15,7 +15,7 @@ from station.export.shots import Subject, subject_of
 from station.export.spin import page_of, spin_views
 from station.export.writing import staged, write
 from station.progress import Progress, silent
-from station.views.posed import View
+from station.views.view import View
 from station.workspace.names import folder_of
 from station.workspace.store import Workspace
 

@@ -11,10 +11,10 @@ from station.calibration.camera import Intrinsics
 from station.calibration.pose import Floats, centre_of
 from station.progress import Progress
 from station.views.cameras import Camera
-from station.views.posed import View, extent_of
 from station.views.scale import px_per_mm
 from station.views.solid import solid_of
 from station.views.unscaled import camera_from_pose
+from station.views.view import View, extent_of
 from station.workspace.manifest import ImageNote, Manifest, Trust
 
 GUESSED_SIZE_MM = 100.0

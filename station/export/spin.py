@@ -17,7 +17,7 @@ from station.export.choosing import ExportResult, known_names, object_views
 from station.progress import Progress, silent
 from station.threads import in_threads
 from station.views.middle import middle_at
-from station.views.posed import View, extent_of
+from station.views.view import View, extent_of
 from station.workspace.store import Workspace
 
 FEWEST_VIEWS, MOST_VIEWS = 36, 280

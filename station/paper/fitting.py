@@ -16,9 +16,9 @@ from station.paper.samples import sample, zoom_for
 from station.paper.series import Series
 from station.photos import Pixels
 from station.progress import Progress, silent
-from station.views.posed import View, extent_of
 from station.views.scale import px_per_mm
 from station.views.symmetry import symmetry_of
+from station.views.view import View, extent_of
 
 # In natural logs, low-pass then high-pass. Two lights give two samples a view, too few to trust a small spread.
 _LEAST_SIGMA = np.repeat([0.1, 0.25], 3)

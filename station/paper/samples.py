@@ -12,7 +12,7 @@ from station.photos import Pixels
 from station.progress import Progress
 from station.threads import in_threads
 from station.views.middle import middle_at
-from station.views.posed import Extent, View
+from station.views.view import Extent, View
 
 SIZES_PX = (72, 168)
 """Objects are modelled at a size in this range, as the paper resizes its frames."""

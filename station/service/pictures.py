@@ -13,7 +13,8 @@ from station.export import spin
 from station.learned.model import Model
 from station.progress import Progress
 from station.views.masks import LAYER
-from station.views.posed import View, posed_views
+from station.views.posed import posed_views
+from station.views.view import View
 from station.workspace.inventory import is_finished, shares_axes
 from station.workspace.store import Workspace
 

@@ -19,7 +19,7 @@ from station.workspace.versions import Version
 
 if TYPE_CHECKING:
     from station.training.trial import Photo, Window
-    from station.views.posed import View
+    from station.views.view import View
 
 _BORDER_PX = 24
 _RIVALS = 3

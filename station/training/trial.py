@@ -18,8 +18,9 @@ from station.threads import in_threads
 from station.training.checks import FORMAT, Coverage, Kind
 from station.training.sources import Sources
 from station.views.middle import middle_at
-from station.views.posed import View, posed_views
+from station.views.posed import posed_views
 from station.views.spreading import spread
+from station.views.view import View
 from station.workspace.arrays import opened, packed
 
 _FEWEST, _MOST = 8, 24

@@ -12,8 +12,8 @@ from station.progress import Progress, silent
 from station.views import VERSION
 from station.views.aligning import scale_of
 from station.views.judging import Doubt, Verdict, judge, tilt_of
-from station.views.posed import own_views
 from station.views.solid import Solid, solid_of
+from station.views.surveying import own_views
 from station.workspace.inventory import first_to_join, is_finished
 from station.workspace.joints import Fit, Joint, Place, Rows, digest_of, store_joint, stored_joint
 from station.workspace.passes import Pass

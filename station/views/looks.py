@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 
 from station.calibration.pose import Floats, wrap_signed
-from station.views.posed import View
+from station.views.view import View
 from station.warping import chained, warped
 
 _SIDE = 96

@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 
 from station.calibration.sight import magnification
-from station.views.posed import View
+from station.views.view import View
 
 
 def px_per_mm(views: Sequence[View]) -> float | None:

@@ -10,8 +10,8 @@ from station.calibration.pose import Floats, rotation
 from station.calibration.symmetry import Symmetry, Turn
 from station.views.looks import difference, look_of
 from station.views.pairing import Circles, Pair, across
-from station.views.posed import View
 from station.views.spreading import spread
+from station.views.view import View
 
 _FOLDS = (0, *range(12, 1, -1))
 """The finest first. A still finer fold passes for round."""

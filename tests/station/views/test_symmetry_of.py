@@ -12,8 +12,8 @@ from station.simulators.objects import built_in
 from station.simulators.render import BRIGHT, DARK, expose, framing, placed, render
 from station.simulators.shapes import ball, lathe, rectangle, slab
 from station.simulators.textures import BLUE, CREAM, RED, Canvas, plain
-from station.views.posed import View
 from station.views.symmetry import symmetry_of
+from station.views.view import View
 from station.workspace.records import Frame
 
 SIDE = 128
