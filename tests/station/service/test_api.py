@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -98,7 +99,9 @@ def test_models_and_catalogue_are_followed(trained, serve, photo_of, tmp_path, c
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
 def test_the_command_starts_without_models_and_ends_cleanly(tmp_path):
     line = [sys.executable, "-c", "from station.cli.app import main; main()", "serve", "--port", "0"]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, cwd=tmp_path, preexec_fn=heeding) as process:
         try:
             url = next(said for said in process.stderr if said.startswith("Serving")).split()[2]
             port = int(url.removeprefix("http://127.0.0.1:").strip("/"))
