@@ -41,6 +41,11 @@ class Proposal(NamedTuple):
     """(N, REGIONS): which region each would show, if it showed the object."""
     pitch: float
 
+    @property
+    def voted_px(self) -> float:
+        """The votes as an area of the photo, which compares between its sizes."""
+        return self.votes * self.pitch**2
+
 
 def named(tokens: Tokens) -> list[int]:
     """The objects that get enough votes for a look, by their votes."""

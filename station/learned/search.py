@@ -32,6 +32,7 @@ _WORTH_MORE, _POSED, _ROUNDS = -2.5, 4.0, 2
 _DOUBTFUL = -1.5, 4.0
 """These get a second look. Outside, it seldom changes the answer."""
 _POSES = 5
+_RIVAL_SHARE = 0.25
 _USUAL_TOKENS = 2500
 
 
@@ -55,6 +56,8 @@ class Hypothesis:
     """The first is the object's. The others are lower by how much less likely their poses are."""
     hull: Floats
     """A convex polygon around the first."""
+    voted_px: float
+    """The area of the tokens that proposed it."""
     measures: Singles
     looks: Singles | None
     """What the judge was shown of each placement, and at a second look. Fitting the judge needs them."""
@@ -114,7 +117,8 @@ class Search:
         # The more places are searched, the less likely is each.
         there -= math.log(max(tile.searched / _USUAL_TOKENS, 1))
         log_odds, hull = there + tried.fits[order] - tried.fits.max(), hull_of(best, model.templates)
-        return Hypothesis(index, model, tried.placements[order], log_odds, hull, tried.measures[order], looks)
+        voted_px = lead.swept.proposal.voted_px
+        return Hypothesis(index, model, tried.placements[order], log_odds, hull, voted_px, tried.measures[order], looks)
 
     def _placed(self, pixels: Pixels, lead: Lead, count: int) -> _Judged:
         def judged(starts: Floats) -> _Judged:
@@ -136,12 +140,14 @@ class Search:
 
 
 def _explains(sure: Hypothesis, proposal: Proposal, promise: float) -> bool:
-    """A promising look-alike still gets its turn, and so does a small object before a large one."""
+    """A look-alike still gets its turn, and so does a small object before a large one.
+
+    Twins share their tokens' votes, so that the true one may promise little.
+    """
     if cv2.pointPolygonTest(sure.hull, proposal.middle.tolist(), False) < 0:
         return False
-    return sure.index == proposal.number or (
-        promise < _LIKELY - 2 and proposal.radius > 0.5 * sure.placements[0, RADIUS]
-    )
+    is_rival = promise >= _LIKELY - 2 or proposal.voted_px > _RIVAL_SHARE * sure.voted_px
+    return sure.index == proposal.number or (not is_rival and proposal.radius > 0.5 * sure.placements[0, RADIUS])
 
 
 def _lead(swept: Sweep, model: Model) -> Lead:
