@@ -25,8 +25,8 @@ from station.pretrained.backbone import Backbone
 SURE = 3.0
 """Log odds."""
 _TOKENS_A_SWEEP, _TOKENS_A_CHECK = 24, 110
-_LIKELY, _HOPELESS = 0.0, -5.0
-"""Log odds of a proposal. The likely are always checked."""
+_LIKELY, _UNLIKELY, _HOPELESS = 0.0, -5.0, -7.5
+"""Log odds of a proposal. The likely are always checked. The unlikely are if nothing is sure, or as its rivals."""
 _WORTH_MORE, _POSED, _ROUNDS = -2.5, 4.0, 2
 """Second guesses are tried for an object that may be there, unless its pose is beyond doubt."""
 _DOUBTFUL = -1.5, 4.0
@@ -96,11 +96,18 @@ class Search:
         promises, made = self.judge.promise(np.array([lead.measures for lead in leads]))[:, 0], []
         sure = [each for each in earlier if each.log_odds[0] > SURE]
         for rank, at in enumerate(np.argsort(-promises)):
-            if promises[at] < (_HOPELESS if rank < 3 + len(tile.places) // _TOKENS_A_CHECK else _LIKELY):
+            proposal, promise = leads[at].swept.proposal, promises[at]
+            if promise < (_HOPELESS if rank < 3 + len(tile.places) // _TOKENS_A_CHECK else _LIKELY):
                 break
-            if not any(_explains(each, leads[at].swept.proposal, promises[at]) for each in sure):
-                made.append(self._checked(pixels, tile, leads[at], 32 if promises[at] > -2 else 16))
-                sure += made[-1:] if made[-1].log_odds[0] > SURE else []
+            if any(_explains(each, proposal, promise) for each in sure):
+                continue
+            # In a large collection many objects share a token's vote, so even the right one may promise little.
+            if promise < _UNLIKELY and not (any(_rivals(each, proposal) for each in sure) if sure else rank < 3):
+                continue
+            checked = self._checked(pixels, tile, leads[at], 32 if promise > -2 else 16)
+            # A long shot that fails says nothing of the photo's other proposals.
+            made += [checked] if promise >= _UNLIKELY or checked.log_odds[0] > _DOUBTFUL[0] else []
+            sure += [checked] if checked.log_odds[0] > SURE else []
         return made
 
     def _checked(self, pixels: Pixels, tile: Tile, lead: Lead, count: int) -> Hypothesis:
@@ -140,14 +147,20 @@ class Search:
 
 
 def _explains(sure: Hypothesis, proposal: Proposal, promise: float) -> bool:
-    """A look-alike still gets its turn, and so does a small object before a large one.
-
-    Twins share their tokens' votes, so that the true one may promise little.
-    """
-    if cv2.pointPolygonTest(sure.hull, proposal.middle.tolist(), False) < 0:
+    """A look-alike still gets its turn, and so does a small object before a large one."""
+    if not _holds(sure, proposal):
         return False
-    is_rival = promise >= _LIKELY - 2 or proposal.voted_px > _RIVAL_SHARE * sure.voted_px
-    return sure.index == proposal.number or (not is_rival and proposal.radius > 0.5 * sure.placements[0, RADIUS])
+    is_faint = promise < _LIKELY - 2 and not _rivals(sure, proposal)
+    return sure.index == proposal.number or (is_faint and proposal.radius > 0.5 * sure.placements[0, RADIUS])
+
+
+def _rivals(sure: Hypothesis, proposal: Proposal) -> bool:
+    """Twins share their tokens' votes."""
+    return _holds(sure, proposal) and proposal.voted_px > _RIVAL_SHARE * sure.voted_px
+
+
+def _holds(sure: Hypothesis, proposal: Proposal) -> bool:
+    return cv2.pointPolygonTest(sure.hull, proposal.middle.tolist(), False) >= 0
 
 
 def _lead(swept: Sweep, model: Model) -> Lead:
