@@ -1,5 +1,7 @@
 """The command's root: global options, and errors as one line."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -79,6 +81,8 @@ def main() -> None:
             is_ours = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
             # A name that the terminal cannot show must not end the command.
             stream.reconfigure(encoding="utf-8" if is_ours else None, errors="backslashreplace")
+    # Python would else search all of numba's and SciPy's objects for garbage as it ends, several times.
+    atexit.register(gc.freeze)
     # Pillow remarks on broken metadata in photos whose pixels are whole.
     warnings.filterwarnings("ignore", module="PIL")
     # The model hub copies its one file where Windows allows no link, and advises running as an administrator.

@@ -1,5 +1,6 @@
 """What all commands share: the workspace in use, messages and progress on standard error."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 LOG_EVERY_S = 10.0
 _LEAST_TIMED_S = 1.0
+_open: list[Progress] = []
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -66,7 +68,28 @@ def as_note() -> Iterator[None]:
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    """A bar with the time left on a terminal; a plain line now and then in a log."""
+    """A bar with the time left on a terminal; a plain line now and then in a log.
+
+    What it gives reports to whichever display is open at the time, so a recogniser may keep it for later photos.
+    """
+    if _open:
+        yield _to_the_open_display
+        return
+    with _display() as show:
+        _open.append(show)
+        try:
+            yield _to_the_open_display
+        finally:
+            _open.clear()
+
+
+def _to_the_open_display(task: str, done: int, total: int, /) -> None:
+    for show in _open:
+        show(task, done, total)
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield _LoggedProgress()
         return
@@ -74,6 +97,7 @@ def shown_progress() -> Iterator[Progress]:
     from rich import console, progress
 
     columns = (
+        progress.SpinnerColumn("line"),
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -92,6 +116,10 @@ def shown_progress() -> Iterator[Progress]:
                 shown[task] = bars.add_task(task, total=total, completed=done)
             bars.update(shown[task], completed=done, total=total)
 
+        notice = logging.getLogger("station.compiling")
+        notice.handlers, notice.propagate = [logging.StreamHandler()], False
+        notice.setLevel(logging.INFO)
+        show("Starting", 0, 1)
         yield show
 
 

@@ -1,6 +1,7 @@
 """Commands that set up and drive a rig."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -60,13 +61,19 @@ def check(
     from station.capture.measuring import check_calibration
     from station.rig.assembly import assemble
 
-    ask = (lambda question: typer.confirm(question, err=True)) if sys.stdin.isatty() else None
-    workspace = workspace_of(context)
-    if board:
-        rig = assemble(workspace)
-        findings = check_calibration(workspace, rig, home_arm=capturing.may_home(workspace, rig, home_arm))
-    else:
-        findings = check(workspace, move=move, ask=ask)
+    def ask(question: str) -> bool:
+        display.close()  # It would paint over the question.
+        return typer.confirm(question, err=True)
+
+    rig = assemble(workspace := workspace_of(context))
+    home_arm = board and capturing.may_home(workspace, rig, home_arm)
+    with ExitStack() as display:
+        progress = display.enter_context(capturing.rig_progress(rig))
+        progress("Trying the rig", 0, 1)
+        if board:
+            findings = check_calibration(workspace, rig, home_arm=home_arm, progress=progress)
+        else:
+            findings = check(workspace, rig=rig, move=move, ask=ask if sys.stdin.isatty() else None)
     for fact in findings.facts:
         print(fact)
     finish(None if findings.problems else "No problem found.", findings.problems)
@@ -84,7 +91,9 @@ def home(context: typer.Context) -> None:
     from station.rig.assembly import assemble
 
     workspace = workspace_of(context)
-    bench.home(workspace, rig := assemble(workspace))
+    with capturing.rig_progress(rig := assemble(workspace)) as progress:
+        progress("Homing", 0, 1)
+        bench.home(workspace, rig)
     if rig.table.can_home:
         print("The rig stands at its start.")
     else:
@@ -113,11 +122,10 @@ def jog(
         raise typer.BadParameter("give --table, --arm or both; or else --nudge")
     workspace = workspace_of(context)
     if nudge is None:
-        print(
-            "Arm at {:.2f} degrees, table at {:.2f}".format(
-                *bench.jog(workspace, assemble(workspace), table=table, arm=arm)
-            )
-        )
+        with capturing.rig_progress(rig := assemble(workspace)) as progress:
+            progress("Moving", 0, 1)
+            angles = bench.jog(workspace, rig, table=table, arm=arm)
+        print("Arm at {:.2f} degrees, table at {:.2f}".format(*angles))
     else:
         bench.nudge(workspace, assemble(workspace), nudge)
         say("Once the arm stands at its start, run: station clear --arm-at-start")
@@ -143,7 +151,10 @@ def snapshot(
     from station.rig.assembly import assemble
 
     workspace = workspace_of(context)
-    print(bench.snapshot(workspace, assemble(workspace), file, light=light, table=table, arm=arm))
+    with capturing.rig_progress(rig := assemble(workspace)) as progress:
+        progress("Taking the picture", 0, 1)
+        file = bench.snapshot(workspace, rig, file, light=light, table=table, arm=arm)
+    print(file)
 
 
 @commands.command()

@@ -74,6 +74,7 @@ def serve(
         logging.getLogger("station.service").setLevel(logging.INFO)
         for talker in ("python_multipart", "PIL"):  # They remark on every bad upload, and quote from it.
             logging.getLogger(talker).setLevel(logging.CRITICAL)
+        say("Loading the models")
         collection = Collection(Shelf(workspace, method.value, grey=False), load, catalogue)
         if not collection.catalogue.entries:
             say("note: there is no catalogue, so artefacts have only their names; start one with `station catalogue`")
