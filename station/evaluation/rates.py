@@ -14,6 +14,7 @@ from station.errors import StationError
 from station.evaluation.scoring import Scored, score
 from station.evaluation.truth import read_truth
 from station.progress import Progress, silent
+from station.workspace.names import key_of
 
 RATES = {
     "class": "photos of one object whose first answer names it",
@@ -127,9 +128,9 @@ def evaluate(
             answers[photo] = Answer(file=str(photo), error=str(error))
         progress("Evaluating", done, len(truth))
     # No two objects differ in case alone, and spreadsheets like to change it.
-    names = {found.name.casefold(): found.name for answer in answers.values() for found in answer.objects}
+    names = {key_of(found.name): found.name for answer in answers.values() for found in answer.objects}
     for objects in truth.values():
-        objects[:] = [replace(true, name=names.setdefault(true.name.casefold(), true.name)) for true in objects]
+        objects[:] = [replace(true, name=names.setdefault(key_of(true.name), true.name)) for true in objects]
     return summarise([score(photo, objects, answers[photo]) for photo, objects in truth.items()])
 
 

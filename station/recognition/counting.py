@@ -13,6 +13,7 @@ from station.recognition.recognizer import Recognizer
 from station.tables import read_table
 from station.workspace.contexts import Context, Contexts
 from station.workspace.models import shelves
+from station.workspace.names import key_of
 from station.workspace.store import Workspace
 
 _COUNTED_FROM = 0.5
@@ -45,9 +46,9 @@ def learn_context(
     if table.exists():
         rows = read_table(table, required=("file", "object"))
         # No two objects differ in case alone, and spreadsheets like to change it.
-        spellings = {each.casefold(): each for each in known}
+        spellings = {key_of(each): each for each in known}
         named = (row.name("object") for row in rows if row.text("object"))
-        counts = Counter(spellings.setdefault(each.casefold(), each) for each in named)
+        counts = Counter(spellings.setdefault(key_of(each), each) for each in named)
         photos, counted_by = len({row.path("file") for row in rows}), table.name
     else:
         files, judge, counts = photos_in(os.fspath(folder)), recognizer(), Counter()

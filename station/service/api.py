@@ -12,7 +12,6 @@ from pydantic import Field, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from station.service import schemas
-from station.service.catalogue import key_of
 from station.service.collection import Collection
 from station.service.limits import Limits, Refusal
 from station.service.splicing import Tagged, tagged
@@ -20,6 +19,7 @@ from station.service.uploads import Upload, preview_of, receive
 from station.service.views import Gallery
 from station.service.workers import Workers
 from station.service.xmp import Tags
+from station.workspace.names import key_of
 
 Object = Annotated[str, Query(alias="object", description="The name under which it was captured.")]
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from station.errors import StationError
 from station.tables import Row, encode_table, read_table
-from station.workspace.names import tidied
+from station.workspace.names import key_of
 
 FILE = "catalogue.csv"
 COLUMNS = ("object", "name", "date", "origin", "description", "links", "collection", "related")
@@ -43,11 +43,6 @@ class Entry(BaseModel, frozen=True):
 class Related(BaseModel, frozen=True):
     entry: Entry
     reason: str = Field(description="How it belongs with one that was seen, in words.")
-
-
-def key_of(name: str) -> str:
-    """No two objects of a workspace differ only in case, and spreadsheets like to change it."""
-    return tidied(name).casefold()
 
 
 @dataclass

@@ -20,7 +20,7 @@ from station.workspace.contexts import Contexts
 from station.workspace.disks import delete, patiently
 from station.workspace.files import storing, write_durably
 from station.workspace.models import DEFAULT_METHOD, Method, Shelf, changing_models, shelves
-from station.workspace.names import clean_name, name_of
+from station.workspace.names import clean_name, key_of, name_of
 from station.workspace.passes import Pass
 from station.workspace.store import Workspace
 from station.workspace.versions import Versions
@@ -63,7 +63,7 @@ def rename(workspace: Workspace, old: str, new: str) -> None:
     with _changing(workspace, _known(workspace, old), new):
         both = all(_pass_folders(workspace.folder(name)) for name in (old, new))
         if both or not (begun.exists() and begun.read_bytes() == intent):
-            if taken := [each for each in _names(workspace) if each.casefold() == new.casefold() and each != old]:
+            if taken := [each for each in _names(workspace) if key_of(each) == key_of(new) and each != old]:
                 raise StationError(f"{taken[0]}: exists already; choose another name, or remove that object first")
             if new == old:
                 raise StationError(f"{old}: is its name already; give another")

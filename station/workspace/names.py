@@ -15,14 +15,15 @@ _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\ufeff")
 """What comes along with a pasted name: no-break spaces, soft hyphens and spaces of no width."""
 
 
-def tidied(name: str) -> str:
-    """Trimmed, and with accents composed, as macOS and Linux spell them differently."""
-    return unicodedata.normalize("NFC", name.translate(_UNSEEN)).strip()
+def key_of(name: str) -> str:
+    """The same for names that a person would take for one."""
+    return unicodedata.normalize("NFC", name.translate(_UNSEEN)).strip().casefold()
 
 
 def clean_name(name: str, of: str = "object") -> str:
     """The name as it is stored. Raises if no object may have it."""
-    name = tidied(name)
+    # Composed, as macOS and Linux spell accents differently.
+    name = unicodedata.normalize("NFC", name).strip()
     if not name:
         raise StationError(f"the {of}'s name is empty; give it a name")
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from station.errors import StationError
 from station.workspace.disks import delete, entry_in
 from station.workspace.files import PARTIAL, exclusively, make_folder, rename_folder
-from station.workspace.names import clean_name, folder_of, name_of
+from station.workspace.names import clean_name, folder_of, key_of, name_of
 from station.workspace.passes import Pass
 from station.workspace.records import PassInfo, Source
 
@@ -64,8 +64,11 @@ class Workspace:
         """Raise unless frames of this source may be stored under this name."""
         name = clean_name(name)
         for other in self.objects():
-            if other != name and other.casefold() == name.casefold():
-                raise StationError(f"{name}: differs from the stored {other} only in case; use that or another name")
+            if other != name and key_of(other) == key_of(name):
+                raise StationError(
+                    f"{name!r}: differs from the stored {other!r} only in case or unseen characters; "
+                    "use that or another name"
+                )
         if any((held.info.source == "simulated") != (source == "simulated") for held in self.passes(name)):
             raise StationError(f"{name}: simulated and real frames cannot share an object; use another name")
         if opposite := {"real": "simulated", "simulated": "real"}.get(source):

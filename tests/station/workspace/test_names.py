@@ -15,10 +15,6 @@ def test_both_spellings_of_an_accent_are_one_name():
     assert clean_name(" gru\u0308n ") == "grün"
 
 
-def test_what_cannot_be_seen_makes_no_second_name():
-    assert clean_name("\ufeffTas\xadse\xa0grün\u200b") == "Tasse grün"
-
-
 @pytest.mark.parametrize("name", ["CON", "com¹.x", "CONOUT$"])
 def test_no_folder_is_a_device_of_windows(name):
     assert folder_of(name) == f"%{ord(name[0]):02X}{name[1:]}"

@@ -105,3 +105,10 @@ def test_verify_names_damage_and_goes_on(workspace, file, lost):
         path.unlink() if lost else path.write_bytes(b"x" + path.read_bytes())
     damage = verify(workspace).damage
     assert all(line.startswith(str(path)) for line, path in zip(damage, paths, strict=True))
+
+
+def test_a_name_with_unseen_characters_is_kept_and_gets_no_twin(tmp_path):
+    add(workspace := Workspace(tmp_path), pasted := "Tas\xadse\xa0grün\u200b")
+    assert workspace.objects() == [pasted] and len(workspace.passes(pasted)) == 1
+    with pytest.raises(StationError, match="unseen characters"):
+        add(workspace, "Tasse grün")
