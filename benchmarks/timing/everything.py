@@ -16,6 +16,7 @@ no case.
 import argparse
 import json
 import shutil
+import signal
 import sys
 from dataclasses import asdict
 from fnmatch import fnmatchcase
@@ -62,6 +63,8 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true", help="a line for each case")
     options = parser.parse_args()
+    # A shell's background job ignores Ctrl-C, and would pass that on to the service, which is ended by it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     inputs, patterns = Inputs(options.folder.resolve(), options.seed), options.only or ["*"]
     if unknown := [each for each in patterns if not any(fnmatchcase(case.name, each) for case in CASES)]:
         parser.error(f"no case is named {unknown[0]}; choose from: {', '.join(case.name for case in CASES)}")
